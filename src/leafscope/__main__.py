@@ -1,0 +1,3 @@
+from leafscope.cli.main import main
+
+main()

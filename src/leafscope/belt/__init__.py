@@ -1,0 +1,1 @@
+"""How well tobacco leaves are loosened on a conveyor."""

@@ -1,0 +1,37 @@
+"""The `leafscope` command."""
+
+import sqlite3
+import sys
+
+import typer
+
+from leafscope.cli import belt, dataset, scout, survey
+from leafscope.cli.output import say
+from leafscope.core.errors import LeafscopeError
+
+_TRAINING_PACKAGES = {"lightning", "nncf", "onnx", "safetensors", "timm", "torch"}
+
+app = typer.Typer(
+    help="Turn pictures of leaf crops into decisions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(dataset.app, name="dataset")
+app.add_typer(survey.app, name="survey")
+app.command()(scout.scout)
+app.add_typer(belt.app, name="belt")
+
+
+def main() -> None:
+    try:
+        app(prog_name="leafscope")
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _TRAINING_PACKAGES:
+            raise
+        say("This needs the training extra. In leafscope's folder, run: pip install '.[train]'")
+        sys.exit(2)
+    except (LeafscopeError, OSError, sqlite3.OperationalError) as error:
+        say(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,63 @@
+"""What commands share: results on standard output, all else on standard error."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+from rich.table import Table
+
+# Without markup, a name such as "[red]" stays as it was typed.
+_results = Console(markup=False, highlight=False, emoji=False)
+_messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print machine-readable results.")]
+DataArgument = Annotated[Path, typer.Argument(help="A dataset's folder, or its data.yaml.")]
+ConfidenceOption = Annotated[
+    float | None,
+    typer.Option(min=0.001, max=1, help="Lowest score kept. Default: the model's calibrated one."),
+]
+DeviceOption = Annotated[str, typer.Option(help="cpu, cuda or tensorrt.")]
+
+
+def say(message: str) -> None:
+    _messages.print(message, soft_wrap=True)
+
+
+def show(result: str) -> None:
+    _results.print(result, soft_wrap=True)
+
+
+def show_json(result: object) -> None:
+    print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, header_style="bold")
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*("–" if cell is None else str(cell) for cell in row))
+    _results.print(table)
+
+
+def progress_bar() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=_messages,
+        transient=True,
+        disable=not _messages.is_terminal,
+        redirect_stdout=_results.is_terminal,
+    )

@@ -1,0 +1,5 @@
+"""`leafscope scout`."""
+
+
+def scout() -> None:
+    raise NotImplementedError

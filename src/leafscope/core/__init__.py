@@ -1,0 +1,1 @@
+"""What every other package stands on: boxes, pictures, files and errors."""

@@ -1,0 +1,41 @@
+"""Writing results so that a crash leaves no half file and a new run replaces no old one."""
+
+import itertools
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a path to write to; it becomes `target` only if the block finishes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The suffix stays, because writers pick their format by it.
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft{target.suffix}")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(target: Path, text: str) -> None:
+    with atomic_path(target) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def new_folder(wanted: Path) -> Path:
+    """Create `wanted`, or `wanted-2`, `wanted-3`… where that exists."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    numbered = (wanted.with_name(f"{wanted.name}-{n}") for n in itertools.count(2))
+    for folder in itertools.chain([wanted], numbered):
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder

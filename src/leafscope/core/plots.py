@@ -1,0 +1,36 @@
+"""Plots in one style, where users' names stay plain text in any script."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from leafscope.core.fonts import family_for
+from leafscope.core.outputs import atomic_path
+
+
+@contextmanager
+def figure(width: float = 6, height: float = 4, names: Iterable[str] = ()) -> Iterator[Figure]:
+    """Yield a figure, sized in inches, that can show `names`. Draw and save inside the block."""
+    families = dict.fromkeys(["DejaVu Sans", *map(family_for, names)])
+    with matplotlib.rc_context():
+        matplotlib.rcParams["font.family"] = list(families)
+        matplotlib.rcParams["text.parse_math"] = False
+        matplotlib.rcParams["axes.spines.top"] = False
+        matplotlib.rcParams["axes.spines.right"] = False
+        matplotlib.rcParams["legend.frameon"] = False
+        yield Figure((width, height), dpi=110, layout="constrained")
+
+
+def png_bytes(drawn: Figure) -> bytes:
+    buffer = io.BytesIO()
+    drawn.savefig(buffer, format="png")
+    return buffer.getvalue()
+
+
+def save_figure(drawn: Figure, path: Path) -> None:
+    with atomic_path(path) as draft:
+        drawn.savefig(draft)

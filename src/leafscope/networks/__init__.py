@@ -1,0 +1,1 @@
+"""Blocks, backbones, necks and heads, and the presets made of them."""

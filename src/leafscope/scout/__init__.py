@@ -1,0 +1,1 @@
+"""Diseased leaves in photos and video."""

@@ -1,0 +1,1 @@
+"""Shoots per square metre by plot, from drone photos."""

@@ -1,0 +1,38 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_store(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LEAFSCOPE_STORE", str(tmp_path_factory.mktemp("store") / "records.sqlite"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real photos, which is not part of the project."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real photos (../shared/data) are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def leafscope(tmp_path_factory):
+    """Run the command in a process of its own, as a user would."""
+    scratch = tmp_path_factory.mktemp("cwd")
+
+    def run(*arguments, status=0, cwd=scratch):
+        command = [sys.executable, "-m", "leafscope", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=600)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
