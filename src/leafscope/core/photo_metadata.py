@@ -1,0 +1,138 @@
+"""What a photo says of itself in EXIF and DJI's XMP: where, when, and through which lens."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from PIL.ExifTags import GPS, IFD, Base
+
+from leafscope.core.images import is_quarter_turned, open_image
+
+# Cameras write a property as an attribute, and editors rewrite it as an element.
+_XMP_PROPERTY = re.compile(rb"""\b(?:drone-dji|crs):(\w+)\s*(?:=\s*["']|>)([^"'<>]*)""")
+
+
+@dataclass(frozen=True)
+class PhotoMetadata:
+    """Whatever is missing or makes no sense is None."""
+
+    width: int
+    height: int
+    """Of the upright picture."""
+    position: tuple[float, float] | None = None
+    """Latitude and longitude in degrees; south and west are negative."""
+    taken: datetime | None = None
+    """By the camera's clock, with no time zone."""
+    camera: str = ""
+    focal_mm: float | None = None
+    focal_35mm: float | None = None
+    digital_zoom: float | None = None
+    recorded_size: tuple[int, int] | None = None
+    """The picture's size according to its tags, which an editor may have left behind."""
+    marked_cropped: bool = False
+    turned: bool = False
+    """Whether EXIF orientation turns or mirrors the picture."""
+    above_take_off: float | None = None
+    pitch: float | None = None
+    """Degrees below the horizon: 90 is straight down."""
+    yaw: float | None = None
+    """Degrees clockwise from north."""
+    roll: float | None = None
+
+
+def read_metadata(path: Path) -> PhotoMetadata:
+    """Read the tags without decoding the picture."""
+    with open_image(path) as image:
+        width, height = image.size[::-1] if is_quarter_turned(image) else image.size
+        exif = image.getexif()
+        tags = {**exif, **exif.get_ifd(IFD.Exif)}
+        gps = exif.get_ifd(IFD.GPSInfo)
+        packet = image.info.get("xmp") or b""
+    xmp = {
+        name.decode(): value.decode(errors="replace").strip()
+        for name, value in _XMP_PROPERTY.findall(packet if isinstance(packet, bytes) else b"")
+        if value.strip()
+    }
+    pitch = _number(xmp.get("GimbalPitchDegree"))
+    recorded = _positive(tags.get(Base.ExifImageWidth)), _positive(tags.get(Base.ExifImageHeight))
+    return PhotoMetadata(
+        width=width,
+        height=height,
+        position=_exif_position(gps) or _xmp_position(xmp),
+        taken=_time(tags.get(Base.DateTimeOriginal)),
+        camera=_text(tags.get(Base.Model)),
+        focal_mm=_positive(tags.get(Base.FocalLength)),
+        focal_35mm=_positive(tags.get(Base.FocalLengthIn35mmFilm)),
+        digital_zoom=_positive(tags.get(Base.DigitalZoomRatio)),
+        recorded_size=(int(recorded[0]), int(recorded[1])) if recorded[0] and recorded[1] else None,
+        marked_cropped=xmp.get("HasCrop", "").lower() == "true",
+        turned=tags.get(Base.Orientation) in range(2, 9),
+        above_take_off=_number(xmp.get("RelativeAltitude")),
+        pitch=None if pitch is None else -pitch,
+        yaw=_number(xmp.get("GimbalYawDegree", xmp.get("FlightYawDegree"))),
+        roll=_number(xmp.get("GimbalRollDegree")),
+    )
+
+
+def read_position(path: Path) -> tuple[float, float] | None:
+    """Latitude and longitude in degrees, or None where the photo has no satellite fix."""
+    return read_metadata(path).position
+
+
+def _text(value: object) -> str:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")
+    return text.partition("\0")[0].strip()
+
+
+def _number(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _positive(value: object) -> float | None:
+    number = _number(value)
+    return number if number is not None and number > 0 else None
+
+
+def _time(value: object) -> datetime | None:
+    try:
+        return datetime.strptime(_text(value), "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+
+
+def _exif_position(gps: Mapping[int, Any]) -> tuple[float, float] | None:
+    if _text(gps.get(GPS.GPSStatus)) == "V":
+        return None
+    return _fix(
+        _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef), {"N": 1, "S": -1}),
+        _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef), {"E": 1, "W": -1}),
+    )
+
+
+def _xmp_position(xmp: Mapping[str, str]) -> tuple[float, float] | None:
+    # Some DJI firmware misspells the longitude.
+    longitude = xmp.get("GpsLongitude", xmp.get("GpsLongtitude"))
+    return _fix(_number(xmp.get("GpsLatitude")), _number(longitude))
+
+
+def _degrees(value: object, hemisphere: object, signs: Mapping[str, int]) -> float | None:
+    sign = signs.get(_text(hemisphere)[:1].upper())
+    parts = [_number(part) for part in (value if isinstance(value, tuple) else (value,))]
+    if sign is None or None in parts:
+        return None
+    return sign * math.fsum(abs(part or 0) / 60**place for place, part in enumerate(parts))
+
+
+def _fix(latitude: float | None, longitude: float | None) -> tuple[float, float] | None:
+    if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
+        return None
+    # A receiver with no fix writes zeros.
+    return None if latitude == longitude == 0 else (latitude, longitude)
