@@ -1,0 +1,205 @@
+"""Reading the CSV files that people type or save from a spreadsheet, and the photos they name."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.images import SUFFIXES
+
+MAX_BYTES = 20 * 2**20
+PHOTO_HEADINGS = (
+    *("image", "photo", "picture", "file", "filename", "path"),
+    *("image name", "photo name", "image file", "photo file", "image path"),
+    *("图片", "图像", "照片", "文件名"),
+)
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_ROWS = 50
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+# Threes, or India's twos and a three.
+_GROUPED = re.compile(
+    r"(?P<whole>[+-]?[1-9]\d{0,2}(?P<mark>[., '’])(\d{2,3}(?P=mark))*\d{3})"
+    r"((?!(?P=mark))[.,](?P<decimals>\d+))?"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    file: Path
+    line: int
+    cells: dict[str, str]
+    """Trimmed text by column. A cell that the row lacks is empty."""
+
+    def error(self, cause: str) -> LeafscopeError:
+        return LeafscopeError(f"{self.file}, line {self.line}: {cause}")
+
+    def number(self, column: str) -> float:
+        """The cell as a number, with a decimal point or comma and any thousands marks."""
+        text = unicodedata.normalize("NFKC", self.cells[column]).replace("−", "-")
+        if _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            raise self.error(
+                f"{column} {text!r} could have a thousands mark or three decimals: "
+                f"write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
+            )
+        if grouped := _GROUPED.fullmatch(text):
+            text = f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['decimals'] or 0}"
+        text = text.replace(",", ".")
+        if not _PLAIN_NUMBER.fullmatch(text) or len(text) > 40:
+            raise self.error(f"{column} should be a number, not {self.cells[column]!r}")
+        return float(text)
+
+    def count(self, column: str) -> int:
+        """The cell as a whole number, zero or more."""
+        text = self.cells[column]
+        # Only one reading of 1,234 is whole. Both readings of 1,000 are.
+        if _THOUSANDS_OR_DECIMALS.fullmatch(text) and not text.endswith("000"):
+            value = float(re.sub("[.,]", "", text))
+        else:
+            value = self.number(column)
+        if value < 0 or not value.is_integer():
+            raise self.error(f"{column} should be a whole number, zero or more, not {text!r}")
+        return int(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    """A column that was asked for has the name it was asked by; others, their own heading."""
+    rows: list[Row]
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """A text file that a person saved."""
+    try:
+        if path.stat().st_size > most_bytes:
+            raise LeafscopeError(f"{path}: larger than the limit of {most_bytes // 2**20} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LeafscopeError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+    except OSError as error:
+        raise LeafscopeError(f"{path}: {error.strerror}") from error
+
+
+def read_table(
+    path: Path,
+    required: Mapping[str, Sequence[str]],
+    optional: Mapping[str, Sequence[str]] | None = None,
+) -> Table:
+    """Read a CSV of two or more columns. Each mapping gives a column's name and other headings.
+
+    For example `read_table(path, {"photo": PHOTO_HEADINGS, "count": ("shoots",)})`.
+    """
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise LeafscopeError(f"{path}: save the sheet as CSV (UTF-8), and give that file")
+    text = read_text(path, MAX_BYTES)
+    known = {
+        _heading_key(heading): name
+        for name, headings in {**required, **(optional or {})}.items()
+        for heading in (name, *headings)
+    }
+    header_line, delimiter, columns = _find_header(path, text, known, set(required))
+    named = [column for column in columns if column]
+    if twice := [column for column in named if named.count(column) > 1]:
+        raise Row(path, header_line, {}).error(f"two columns could be {twice[0]!r}: rename one")
+    rows = []
+    for line, cells in _records(path, text, delimiter, strict=True):
+        is_header = [_column(cell, known) for cell in cells] == columns
+        if line <= header_line or not any(cells) or is_header:
+            continue
+        pairs = itertools.zip_longest(columns, cells, fillvalue="")
+        row = Row(path, line, {column: cell for column, cell in pairs if column})
+        if any(cells[len(columns) :]):
+            raise row.error(f"more cells than headings: quote a cell that holds {delimiter!r}")
+        rows.append(row)
+    if not rows:
+        raise LeafscopeError(f"{path}: no rows under its headings")
+    return Table(tuple(named), rows)
+
+
+def _heading_key(heading: str) -> str:
+    return re.sub(r"[\s_\-.:#*]+", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def _column(heading: str, known: Mapping[str, str]) -> str:
+    return known.get(_heading_key(heading), heading)
+
+
+def _records(
+    path: Path, text: str, delimiter: str, *, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    # Strict quoting catches a quote left open, which would swallow the rows below it.
+    text = re.sub(rf'" +(?=[{re.escape(delimiter)}\n]|$)', '"', text)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Row(path, line, {}).error(f"not valid CSV; is a quote open? ({error})") from error
+
+
+def _find_header(
+    path: Path, text: str, known: Mapping[str, str], required: set[str]
+) -> tuple[int, str, list[str]]:
+    """The first row that holds the required headings, under any delimiter."""
+    found = []
+    for delimiter in _DELIMITERS:
+        for line, cells in itertools.islice(_records(path, text, delimiter), _MOST_TITLE_ROWS):
+            columns = [_column(cell, known) for cell in cells]
+            if required <= set(columns) and sum(map(bool, columns)) > 1:
+                found.append((line, delimiter, columns))
+                break
+    if not found:
+        wanted = " and ".join(map(repr, sorted(required)))
+        raise LeafscopeError(
+            f"{path}: no row of headings that holds {wanted}. It needs two or more columns, "
+            "parted by commas, semicolons or tabs"
+        )
+    return min(found, key=lambda header: (header[0], -len(header[2])))
+
+
+def fold(name: str) -> str:
+    """A file's name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class PhotoIndex:
+    """Finds the photo that a person means, whatever the case, extension, folder or slashes."""
+
+    def __init__(self, photos: Iterable[Path]) -> None:
+        self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for photo in dict.fromkeys(photos):
+            parts = tuple(map(fold, (*photo.absolute().parent.parts, photo.stem)))
+            for start in range(len(parts)):
+                self._by_tail[parts[start:]].append(photo)
+
+    def matches(self, name: str) -> list[Path]:
+        """The photos that fit `name` best: none, one, or several that fit equally."""
+        # A spreadsheet's apostrophe keeps a cell as text.
+        typed = PurePosixPath(name.strip().removeprefix("'").replace("\\", "/"))
+        stem = typed.stem if typed.suffix.lower() in SUFFIXES else typed.name
+        parts = tuple(map(fold, (*typed.parent.parts, stem)))
+        tails = (self._by_tail.get(parts[start:]) for start in range(len(parts)))
+        found = next(filter(None, tails), [])
+        exact = [photo for photo in found if photo.name == typed.name]
+        return exact or [p for p in found if fold(p.name) == fold(typed.name)] or list(found)
+
+    def find(self, row: Row, column: str = "photo") -> Path | None:
+        """The photo that a row names, or None. Several that fit are an error."""
+        found = self.matches(row.cells[column])
+        if len(found) > 1:
+            raise row.error(
+                f"{row.cells[column]!r} could be {found[0]} or {found[1]}: "
+                "give its folder and extension"
+            )
+        return found[0] if found else None

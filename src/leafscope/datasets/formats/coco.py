@@ -1,0 +1,143 @@
+"""COCO: one JSON file that lists photos, categories and boxes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from leafscope.datasets.dataset import Sample
+from leafscope.datasets.formats.json_files import Record, checked, write_json
+from leafscope.datasets.formats.labels import (
+    LabelError,
+    PhotoLabels,
+    bounds,
+    lines_of,
+    tidy_name,
+)
+
+FILE_NAME = "_annotations.coco.json"
+
+
+class _Lists(Record):
+    images: list[Any]
+    categories: list[Any]
+    annotations: list[Any]
+
+
+class _Image(Record):
+    id: int | str = Field(union_mode="left_to_right")
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+    model_labelled: bool = False
+
+
+class _Category(Record):
+    id: int
+    name: str
+    supercategory: str | None = None
+
+
+class _Annotation(Record):
+    image_id: int | str = Field(union_mode="left_to_right")
+    category_id: int
+    bbox: list[float] | None = None
+    segmentation: Any = None
+    iscrowd: bool | None = False
+    attributes: Any = None
+
+
+class _Outline(Record):
+    segmentation: list[list[float]]
+
+
+def recognises(content: object) -> bool:
+    return isinstance(content, dict) and "images" in content and "annotations" in content
+
+
+def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
+    lists = checked(_Lists, content, file, None)
+    categories = [checked(_Category, entry, file, None) for entry in lists.categories]
+    names = {c.id: tidy_name(c.name) for c in sorted(categories, key=lambda c: c.id)}
+    if any(names[c.id] != tidy_name(c.name) for c in categories):
+        raise LabelError(file, None, "two categories have the same id")
+    photos = _photos(file, text, lists.images)
+    shapes = defaultdict(list)
+    used = set()
+    lines = lines_of(text, r'"image_id"\s*:', len(lists.annotations))
+    for entry, line in zip(lists.annotations, lines, strict=True):
+        item = checked(_Annotation, entry, file, line)
+        if item.image_id not in photos:
+            raise LabelError(file, line, f"a box is on image {item.image_id}, which is not listed")
+        if item.category_id not in names:
+            cause = f"a box has category {item.category_id}, which is not listed"
+            raise LabelError(file, line, cause, "unknown-class")
+        if item.iscrowd and isinstance(item.segmentation, dict) and item.attributes is None:
+            # CVAT, which writes `attributes`, sets iscrowd on every single object's mask.
+            photos[item.image_id].note(line, "not-a-box", "a crowd region is left out")
+            continue
+        used.add(item.category_id)
+        shapes[item.image_id].append((names[item.category_id], _box(item, file, line), line))
+    # Roboflow lists the project itself as a category, above the real ones.
+    parents = {c.supercategory for c in categories if c.supercategory != c.name}
+    class_list = [name for key, name in names.items() if key in used or name not in parents]
+    for key, labels in photos.items():
+        labels.set_shapes(shapes[key])
+        labels.class_list, labels.category_ids = class_list, names
+    return list(photos.values())
+
+
+def _photos(file: Path, text: str, entries: list[Any]) -> dict[int | str, PhotoLabels]:
+    photos: dict[int | str, PhotoLabels] = {}
+    for entry, line in zip(entries, lines_of(text, r'"file_name"\s*:', len(entries)), strict=True):
+        image = checked(_Image, entry, file, line)
+        if image.id in photos and photos[image.id].photo_name != image.file_name:
+            raise LabelError(file, line, f"two images have the id {image.id}")
+        photos[image.id] = PhotoLabels(
+            file,
+            "coco",
+            image.file_name,
+            shares_file=True,
+            line=line,
+            size=(image.width, image.height) if image.width and image.height else None,
+            coco_id=image.id if isinstance(image.id, int) else None,
+            model_labelled=image.model_labelled,
+        )
+    return photos
+
+
+def _box(item: _Annotation, file: Path, line: int | None) -> list[float]:
+    if item.bbox and len(item.bbox) == 4:
+        x, y, width, height = item.bbox
+        return [x, y, x + width, y + height]
+    if not item.bbox and isinstance(item.segmentation, list):
+        parts = checked(_Outline, {"segmentation": item.segmentation}, file, line).segmentation
+        if parts and all(part and len(part) % 2 == 0 for part in parts):
+            return bounds([value for part in parts for value in part])
+    raise LabelError(file, line, "bbox should be [x, y, width, height]")
+
+
+def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:
+    images: list[dict[str, object]] = []
+    annotations: list[dict[str, object]] = []
+    for number, sample in enumerate(samples, 1):
+        size = {"width": sample.width, "height": sample.height}
+        mark = {"model_labelled": True} if sample.model_labelled else {}
+        images.append({"id": number, "file_name": sample.image.name, **size, **mark})
+        for index, (x1, y1, x2, y2) in zip(sample.classes, sample.boxes.tolist(), strict=True):
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": number,
+                    "category_id": int(index) + 1,
+                    "bbox": [round(value, 2) for value in (x1, y1, x2 - x1, y2 - y1)],
+                    "area": round((x2 - x1) * (y2 - y1), 2),
+                    "segmentation": [],
+                    "iscrowd": 0,
+                }
+            )
+    categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
+    lists = {"images": images, "categories": categories, "annotations": annotations}
+    write_json(folder / FILE_NAME, {"info": {}, "licenses": [], **lists}, indent=None)

@@ -1,0 +1,42 @@
+"""What the JSON formats share."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from leafscope.core.outputs import write_text
+from leafscope.datasets.formats.labels import LabelError
+
+
+class Record(BaseModel):
+    """Scripts write numbers as text and names as numbers; tools add keys of their own."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+def parse_json(file: Path, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise LabelError(file, error.lineno, f"not valid JSON: {error.msg}") from error
+    except (RecursionError, ValueError) as error:
+        raise LabelError(file, None, "nested too deeply, or a number is too long") from error
+
+
+def checked(kind: type[RecordT], value: object, file: Path, line: int | None) -> RecordT:
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "an entry"
+        raise LabelError(file, line, f"{key}: {first['msg'].lower()}") from error
+
+
+def write_json(file: Path, value: object, indent: int | None = 1) -> None:
+    # Escaped, because tools on Windows read these files in the local code page.
+    write_text(file, json.dumps(value, indent=indent) + "\n")
