@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from leafscope.cli import belt, dataset, scout, survey
+from leafscope.cli import belt, dataset, scout, survey, train
 from leafscope.cli.output import say
 from leafscope.core.errors import LeafscopeError
 
-_TRAINING_PACKAGES = {"lightning", "nncf", "onnx", "safetensors", "timm", "torch"}
+_TRAINING_PACKAGES = {"filelock", "lightning", "nncf", "onnx", "safetensors", "timm", "torch"}
 
 app = typer.Typer(
     help="Turn pictures of leaf crops into decisions.",
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train.train)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(survey.app, name="survey")
 app.command()(scout.scout)

@@ -1,12 +1,12 @@
 """Drawing boxes on pictures."""
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.fonts import font_for
+from leafscope.core.resizing import shrink
 
 # No greens: every picture here is full of leaves.
 PALETTE = ("#ff2d55", "#00c2ff", "#ffb000", "#b967ff", "#ffffff", "#ff6f00", "#2962ff", "#ff8ad8")
@@ -15,16 +15,6 @@ _MOST_CAPTIONS = 40
 
 def colour_of(class_index: int) -> str:
     return PALETTE[class_index % len(PALETTE)]
-
-
-def shrink(pixels: Pixels, longest: int) -> Pixels:
-    """The picture with no side over `longest`."""
-    height, width = pixels.shape[:2]
-    scale = longest / max(height, width)
-    if scale >= 1:
-        return pixels
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def annotate(

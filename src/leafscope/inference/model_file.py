@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.versions import refuse_newer
 
 FORMAT_VERSION = 1
 METADATA_KEY = "leafscope"
@@ -75,12 +76,7 @@ def find_model(model: str | Path) -> Path:
 
 def parse_card(text: str, source: Path) -> ModelCard:
     try:
-        version = json.loads(text)["format_version"]
-        if version > FORMAT_VERSION:
-            raise LeafscopeError(
-                f"{source} has format version {version}, and this leafscope reads up to "
-                f"{FORMAT_VERSION}: upgrade leafscope"
-            )
+        refuse_newer(source, json.loads(text)["format_version"], FORMAT_VERSION)
         return ModelCard.model_validate_json(text)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise LeafscopeError(f"{source}: its description is damaged: {error}") from error

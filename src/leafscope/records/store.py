@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.versions import refuse_newer
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"LEAF", "big")
@@ -56,11 +57,7 @@ def _upgrade(store: sqlite3.Connection, path: Path) -> None:
         version = store.execute("PRAGMA user_version").fetchone()[0]
         if not is_empty and owner != _APPLICATION_ID:
             raise LeafscopeError(f"{path} is another program's database")
-        if version > FORMAT_VERSION:
-            raise LeafscopeError(
-                f"{path} has format version {version}, and this leafscope reads up to "
-                f"{FORMAT_VERSION}: upgrade leafscope"
-            )
+        refuse_newer(path, version, FORMAT_VERSION)
         for step in range(version + 1, FORMAT_VERSION + 1):
             for script in sorted((_SCHEMA / str(step)).glob("*.sql")):
                 # One at a time, because `executescript` would commit halfway.

@@ -1,0 +1,79 @@
+"""Pairing detections with labels, as the COCO evaluation does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leafscope.core.arrays import Floats, Ints, Mask
+from leafscope.core.boxes import iou
+from leafscope.core.detections import Detections
+from leafscope.inference.spatial_hash import nearby_pairs
+
+IOU_LEVELS = np.linspace(0.5, 0.95, 10)
+
+
+def pair_up(found: Detections, truth: Detections, levels: Floats, *, by_class: bool = True) -> Ints:
+    """Levels × detections: the label that each one takes, or -1. The best scores choose first."""
+    boxes = np.concatenate([found.boxes, truth.boxes]).astype(np.float64)
+    rows, labels = _candidates(found, truth, boxes, by_class)
+    overlaps = iou(boxes[rows], boxes[labels + len(found)])
+    order = np.lexsort((-labels, -overlaps, rows, -found.scores[rows]))
+    rows, labels, overlaps = rows[order], labels[order], overlaps[order]
+
+    taken_by = np.full((len(levels), len(found)), -1)
+    for level, lowest in enumerate(levels):
+        enough = overlaps >= lowest
+        choices: dict[int, int] = {}
+        taken: set[int] = set()
+        for row, label in zip(rows[enough].tolist(), labels[enough].tolist(), strict=True):
+            if row not in choices and label not in taken:
+                choices[row] = label
+                taken.add(label)
+        taken_by[level, list(choices)] = list(choices.values())
+    return taken_by
+
+
+def _candidates(
+    found: Detections, truth: Detections, boxes: Floats, by_class: bool
+) -> tuple[Ints, Ints]:
+    first, second = nearby_pairs(boxes, np.concatenate([found.classes, truth.classes]) * by_class)
+    mixed = (first < len(found)) & (second >= len(found))
+    return first[mixed], second[mixed] - len(found)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Every detection over a set of photos, best first, with whether it was right."""
+
+    names: tuple[str, ...]
+    photos: Ints
+    classes: Ints
+    scores: Floats
+    hits: Mask
+    """IOU_LEVELS × detections."""
+    labelled: Ints
+    """Photos × classes."""
+
+    def counted(self, confidence: float) -> Ints:
+        """Photos × classes."""
+        kept = self.scores >= confidence
+        counts = np.zeros_like(self.labelled)
+        np.add.at(counts, (self.photos[kept], self.classes[kept]), 1)
+        return counts
+
+
+def match(predictions: Sequence[Detections], truths: Sequence[Detections]) -> Matches:
+    """Both are given photo by photo, with the same class names."""
+    pairs = zip(predictions, truths, strict=True)
+    hits = np.concatenate([pair_up(found, truth, IOU_LEVELS) >= 0 for found, truth in pairs], 1)
+    scores = np.concatenate([found.scores for found in predictions])
+    order = np.argsort(-scores, kind="stable")
+    return Matches(
+        names=truths[0].names,
+        photos=np.repeat(np.arange(len(truths)), [len(found) for found in predictions])[order],
+        classes=np.concatenate([found.classes for found in predictions])[order],
+        scores=scores[order],
+        hits=hits[:, order],
+        labelled=np.array([list(truth.counts().values()) for truth in truths]),
+    )

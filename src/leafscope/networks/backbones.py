@@ -1,0 +1,112 @@
+"""Backbones: from a picture in 0–1 to features at strides 4, 8, 16 and 32."""
+
+import logging
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.networks.blocks.convolution import Conv, down
+from leafscope.networks.blocks.partial import faster_ema
+from leafscope.networks.blocks.stages import C3, C2f, bottleneck, c3k, squeezed_bottleneck
+from leafscope.networks.spec import PRETRAINED_PREFIX, STRIDES, NetworkSpec
+
+
+
+class YoloBackbone(nn.Module):
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        self.stem = Conv(3, 16, 6 if spec.backbone == "yolov5" else 3, 2)
+        swapped = faster_ema if spec.faster_ema else None
+        entries = 32, 64, 128, 256
+        self.channels: tuple[int, ...] = entries
+        blocks: list[nn.Module]
+        if spec.backbone == "yolo11":
+            self.channels = 64, 128, 128, 256
+            blocks = [
+                C2f(32, 64, swapped or squeezed_bottleneck, hidden=16),
+                C2f(64, 128, swapped or squeezed_bottleneck, hidden=32),
+                C2f(128, 128, swapped or c3k),
+                C2f(256, 256, swapped or c3k),
+            ]
+        elif spec.backbone == "yolov5":
+            unit = swapped or partial(bottleneck, first_size=1)
+            blocks = [C3(c, c, unit, n) for c, n in zip(entries, (1, 2, 3, 1), strict=True)]
+        else:
+            unit = swapped or bottleneck
+            blocks = [C2f(c, c, unit, n) for c, n in zip(entries, (1, 2, 2, 1), strict=True)]
+        self.stages = nn.ModuleList(
+            nn.Sequential(down(before, entry), block)
+            for before, entry, block in zip((16, *self.channels), entries, blocks, strict=False)
+        )
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        features = [self.stem(images)]
+        for stage in self.stages:
+            features.append(stage(features[-1]))
+        return features[1:]
+
+
+class PretrainedBackbone(nn.Module):
+    """A convolutional timm model without its classifier.
+
+    Layers up to stride 4 stay as pretrained. They find edges and colours, which need no
+    retraining, and their large maps would take a third of a training step.
+    """
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, spec: NetworkSpec, download: bool) -> None:
+        super().__init__()
+        self.body = _create(spec.backbone.removeprefix(PRETRAINED_PREFIX), download)
+        settings = self.body.pretrained_cfg
+        self.register_buffer("mean", torch.tensor(settings["mean"])[:, None, None])
+        self.register_buffer("gain", 1 / torch.tensor(settings["std"])[:, None, None])
+        if tuple(self.body.feature_info.reduction()[-4:]) != STRIDES:
+            raise LeafscopeError(f"{spec.backbone} has no features at strides 4, 8, 16 and 32")
+        if spec.backbone.startswith(f"{PRETRAINED_PREFIX}mobilenetv"):
+            # The last stage only widens the features for the classifier.
+            self.body.blocks[-1] = nn.Identity()
+        self.frozen = _modules_through(self.body, self.body.feature_info.module_name()[-4])
+        for module in self.frozen:
+            module.requires_grad_(False)
+        with torch.no_grad():
+            self.channels = tuple(f.shape[1] for f in self.eval()(torch.zeros(1, 3, 64, 64)))
+        self.train()
+
+    def train(self, mode: bool = True) -> "PretrainedBackbone":
+        super().train(mode)
+        for module in self.frozen:
+            module.eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return list(self.body((images - self.mean) * self.gain))[-4:]
+
+
+def _modules_through(body: nn.Module, last: str) -> list[nn.Module]:
+    """The innermost modules, from the input to the end of the one named `last`."""
+    leaves = [(name, m) for name, m in body.named_modules() if list(m.parameters(recurse=False))]
+    # timm flattens the dots out of some models' names.
+    prefixes = f"{last}.", f"{last.replace('.', '_')}."
+    ends = [n for n, (name, _) in enumerate(leaves) if f"{name}.".startswith(prefixes)]
+    return [module for _, module in leaves[: max(ends, default=-1) + 1]]
+
+
+def _create(name: str, download: bool) -> Any:
+    import timm
+
+    if not timm.is_model(name):
+        raise LeafscopeError(f"timm has no model named {name!r}")
+    # It warns that the classifier's weights go unused.
+    logging.getLogger("timm").setLevel(logging.ERROR)
+    try:
+        return timm.create_model(name, pretrained=download, features_only=True)
+    except (OSError, RuntimeError) as error:
+        raise LeafscopeError(
+            f"cannot load the backbone {name} ({error}). It is downloaded once, from "
+            "huggingface.co; with no network, use --from RUN or --network yolo11n"
+        ) from error

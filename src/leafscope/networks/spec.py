@@ -1,0 +1,110 @@
+"""A network as a typed description, and the presets and ablations written in it."""
+
+import itertools
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from leafscope.core.errors import LeafscopeError
+
+BoxLossName = Literal["giou", "diou", "ciou", "eiou", "focal-eiou", "wiou1", "wiou2", "wiou3"]
+PRETRAINED_PREFIX = "timm/"
+STRIDES = (4, 8, 16, 32)
+
+
+class NetworkSpec(BaseModel):
+    """The defaults are YOLOv8n."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    backbone: str = "yolov8"
+    """`yolov5`, `yolov8`, `yolo11`, or `timm/` and the name of a pretrained model."""
+    faster_ema: bool = False
+    attention: Literal["none", "psa", "binary-psa", "deformable"] = "none"
+    neck: Literal["pan", "bifpn", "light"] = "pan"
+    neck_block: Literal["c2f", "c3", "c3k2", "dbb", "slim"] = "c2f"
+    upsample: Literal["nearest", "carafe"] = "nearest"
+    p2: bool = False
+    gam: bool = False
+    gam_reduction: int = Field(default=16, ge=1, le=64)
+    head: Literal["yolov8", "yolo11", "efficient", "lscd", "light"] = "yolov8"
+    box_loss: BoxLossName = "ciou"
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.backbone.startswith(PRETRAINED_PREFIX)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return STRIDES[0 if self.p2 else 1 :]
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> "NetworkSpec":
+        if not self.is_pretrained and self.backbone not in ("yolov5", "yolov8", "yolo11"):
+            raise ValueError("backbone must be yolov5, yolov8, yolo11 or timm/NAME")
+        if self.is_pretrained and self.faster_ema:
+            raise ValueError("a pretrained backbone keeps its own blocks: add faster_ema=false")
+        if self.neck == "light" and self.neck_block != "c2f":
+            raise ValueError("neck_block needs neck=pan or neck=bifpn")
+        return self
+
+    def but(self, **changes: object) -> "NetworkSpec":
+        try:
+            return NetworkSpec.model_validate(self.model_dump() | changes)
+        except ValidationError as error:
+            faults = [
+                f"unknown key {fault['loc'][0]!r} (keys: {', '.join(NetworkSpec.model_fields)})"
+                if fault["type"] == "extra_forbidden"
+                else ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+                for fault in error.errors()
+            ]
+            raise LeafscopeError("; ".join(faults)) from error
+
+
+Ideas = dict[str, dict[str, object]]
+"""Each idea of a paper, and the change that switches it on."""
+
+_YOLOV8 = NetworkSpec()
+_YOLO11 = NetworkSpec(backbone="yolo11", attention="psa", neck_block="c3k2", head="yolo11")
+
+_GDE: Ideas = {"GAM": {"gam": True}, "DBB": {"neck_block": "dbb"}, "EIoU": {"box_loss": "eiou"}}
+_TLDDM: Ideas = {
+    "Faster-EMA": {"faster_ema": True},
+    "DAttention": {"attention": "deformable"},
+    "Slim-neck": {"neck_block": "slim"},
+    "EfficientPHead": {"head": "efficient"},
+}
+_TSDET: Ideas = {
+    "C2PSA-BI": {"attention": "binary-psa"},
+    "CARAFE": {"upsample": "carafe"},
+    "LSCD": {"head": "lscd"},
+}
+_TOBACCO: Ideas = {"P2": {"p2": True}, "BiFPN": {"neck": "bifpn"}, "WIoU": {"box_loss": "wiou2"}}
+
+
+def _ablation(name: str, base: NetworkSpec, ideas: Ideas, *, stepwise: bool) -> dict[str, NetworkSpec]:
+    """From the baseline to the whole network: one idea more each row, or every combination."""
+    rows = {}
+    for count in range(len(ideas) + 1):
+        for chosen in itertools.islice(itertools.combinations(ideas, count), 1 if stepwise else None):
+            changes = {key: value for idea in chosen for key, value in ideas[idea].items()}
+            rows["+".join([name, *chosen])] = base.but(**changes)
+    return rows
+
+
+ABLATIONS = {
+    "gde-yolo": _ablation("yolov8n", _YOLOV8, _GDE, stepwise=False),
+    "tlddm": _ablation("yolov8n", _YOLOV8, _TLDDM, stepwise=True),
+    "tsdet-uav": _ablation("yolo11n", _YOLO11, _TSDET, stepwise=True),
+    "yolo-tobaccostem": _ablation("yolov8n", _YOLOV8, _TOBACCO, stepwise=False),
+}
+
+PRESETS = {
+    "leafscope-n": NetworkSpec(
+        backbone="timm/mobilenetv4_conv_small.e2400_r224_in1k", neck="light", head="light"
+    ),
+    "yolov5n": NetworkSpec(backbone="yolov5", neck_block="c3"),
+    "yolov8n": _YOLOV8,
+    "yolo11n": _YOLO11,
+    **{paper: list(rows.values())[-1] for paper, rows in ABLATIONS.items()},
+}

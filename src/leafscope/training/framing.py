@@ -1,0 +1,44 @@
+"""Deciding from the labels how a network should see the photos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leafscope.core.boxes import area
+from leafscope.datasets.dataset import Sample
+from leafscope.inference.model_file import Tiling
+
+_SIZES = (320, 416, 512, 640)
+_CROP = 256
+_SMALLEST_EASY = 24
+"""Pixels, as the root of a box's area: three of the finest cells."""
+_LARGEST_USEFUL = 64
+"""A median box above this gains nothing from its pixels, so tiles are cut from a smaller copy."""
+
+
+@dataclass(frozen=True)
+class Framing:
+    size: int
+    tiling: Tiling | None
+    object_size: float
+
+    def scale_for(self, sample: Sample) -> float:
+        """What a photo is resized by before the network sees it."""
+        return self.tiling.scale if self.tiling else self.size / max(sample.width, sample.height)
+
+
+def choose_framing(samples: Sequence[Sample], size: int | None, tiles: bool | None) -> Framing:
+    """Crops and tiles where shrinking a whole photo would lose its objects; else a size that fits."""
+    objects = np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])
+    longest = np.concatenate([np.full(len(s.boxes), max(s.width, s.height)) for s in samples])
+    shares, object_size = objects / longest, float(np.median(objects))
+    if tiles is None:
+        would_shrink = np.median(longest) > 1.5 * _SIZES[-1]
+        tiles = bool(would_shrink and np.median(shares) * _SIZES[-1] < _SMALLEST_EASY)
+    if tiles:
+        scale = min(1.0, round(_LARGEST_USEFUL / object_size, 2))
+        return Framing(size or _CROP, Tiling(size=640, overlap=0.1, scale=scale), object_size)
+    small = np.percentile(shares, 10)
+    fitting = next((side for side in _SIZES if small * side >= _SMALLEST_EASY), _SIZES[-1])
+    return Framing(size or fitting, None, object_size)

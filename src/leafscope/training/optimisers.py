@@ -1,0 +1,95 @@
+"""Optimisers and their schedules."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from leafscope.networks.network import Network
+from leafscope.training.recipes import Recipe
+
+_MOMENTUM = 0.937
+_FINAL_SHARE = 0.01
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Bring the singular values near 1, by five steps of Muon's Newton–Schulz polynomial."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    x = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+    return x.T if is_tall else x
+
+
+class Muon(torch.optim.AdamW):
+    """AdamW, except that groups marked `dense` step along their orthogonalised momentum.
+
+    PyTorch's own Muon takes no convolution kernels.
+    """
+
+    def step(self, closure: Any = None) -> Any:
+        loss = closure() if closure else None
+        with torch.no_grad():
+            for group in self.param_groups:
+                for weight in group["params"] if group["kind"] == "dense" else ():
+                    if weight.grad is not None:
+                        self._step_dense(weight, weight.grad, group["lr"], group["weight_decay"])
+                        weight.grad = None
+        super().step()
+        return loss
+
+    def _step_dense(self, weight: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
+        state = self.state[weight]
+        if not state:
+            # AdamW wants a step count in every state that it loads.
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        state["momentum"].lerp_(gradient, 0.1)
+        direction = orthogonalise(gradient.lerp(state["momentum"], 0.9).flatten(1))
+        # Sized like an AdamW step, so that one rate serves both.
+        size = 0.2 * math.sqrt(max(direction.shape))
+        weight.mul_(1 - rate * decay).add_(direction.reshape(weight.shape), alpha=-rate * size)
+
+
+def _kind_of(name: str, weight: Tensor) -> str:
+    if weight.ndim < 2:
+        return "bias" if name.endswith("bias") else "gain"
+    is_depthwise, is_output = weight.shape[1] == 1, "_output." in name
+    return "kernel" if is_depthwise or is_output else "dense"
+
+
+def make_optimiser(network: Network, recipe: Recipe, is_backbone_trained: bool) -> torch.optim.Optimizer:
+    members = defaultdict(list)
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            is_gentle = is_backbone_trained and name.startswith("backbone.")
+            members[_kind_of(name, weight), is_gentle].append(weight)
+    groups: list[dict[str, Any]] = [
+        {
+            "params": weights,
+            "kind": kind,
+            "peak": recipe.rate * (recipe.pretrained_rate_share if is_gentle else 1),
+            "weight_decay": recipe.decay if kind in ("dense", "kernel") else 0.0,
+        }
+        for (kind, is_gentle), weights in members.items()
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True)
+    if recipe.optimiser == "adam":
+        return torch.optim.Adam(groups, betas=(_MOMENTUM, 0.999))
+    return Muon(groups, betas=(0.9, 0.99))
+
+
+def set_rates(
+    optimiser: torch.optim.Optimizer, recipe: Recipe, progress: float, warmth: float
+) -> None:
+    """`progress` through the run and `warmth` through its warm-up both go from 0 to 1."""
+    left = 1 - progress if recipe.schedule == "linear" else (1 + math.cos(math.pi * progress)) / 2
+    for group in optimiser.param_groups:
+        rate = group["peak"] * (_FINAL_SHARE + (1 - _FINAL_SHARE) * left)
+        cold = 0.1 if recipe.optimiser == "sgd" and group["kind"] == "bias" else 0.0
+        group["lr"] = cold + (rate - cold) * warmth
+        if recipe.optimiser == "sgd":
+            group["momentum"] = 0.8 + (_MOMENTUM - 0.8) * warmth

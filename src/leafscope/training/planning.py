@@ -1,0 +1,84 @@
+"""Making every choice that a request leaves open."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.datasets.dataset import Dataset
+from leafscope.inference.model_file import ModelCard
+from leafscope.inference.tiling import STRIDE
+from leafscope.networks.choosing import choose_network
+from leafscope.training.framing import choose_framing
+from leafscope.training.recipes import QAT_EPOCHS, QAT_RATE_SHARE, RECIPES
+from leafscope.training.settings import Plan, Request
+from leafscope.training.weights import read_description
+
+DEFAULT_NETWORK = "leafscope-n"
+
+
+def digest_of(dataset: Dataset) -> str:
+    """Changes with the training labels or the set of photos, but not when the folder moves."""
+    digest = hashlib.sha256(repr(dataset.names).encode())
+    for sample in dataset.splits["train"]:
+        digest.update(repr((sample.image.name, sample.width, sample.height)).encode())
+        digest.update(np.column_stack([sample.boxes, sample.classes]).round(1).tobytes())
+    return digest.hexdigest()
+
+
+def make_plan(request: Request, dataset: Dataset) -> Plan:
+    if request.size and (request.size % STRIDE or not 64 <= request.size <= 4096):
+        raise LeafscopeError(f"--size must be a multiple of {STRIDE}, from 64 to 4096")
+    if request.recipe not in (None, *RECIPES):
+        raise LeafscopeError(f"no recipe {request.recipe!r}. There are: {', '.join(RECIPES)}")
+    if request.qat and not request.start_from:
+        raise LeafscopeError("--qat fine-tunes a finished run: name it with --from RUN")
+
+    recipe = RECIPES[request.recipe or "leafscope"]
+    recipe = replace(recipe, batch=request.batch or recipe.batch)
+    name, size, tiles = request.network or DEFAULT_NETWORK, request.size, request.tiles
+    if request.start_from:
+        spec, earlier = read_description(request.start_from)
+        if request.network and choose_network(request.network) != spec:
+            raise LeafscopeError(f"{request.start_from} holds {earlier.network}: omit --network")
+        name = earlier.network
+        if request.qat:
+            recipe = replace(recipe, rate=recipe.rate * QAT_RATE_SHARE, epochs=QAT_EPOCHS)
+            size = size or earlier.size
+            tiles = earlier.tiling is not None if tiles is None else tiles
+    else:
+        spec = choose_network(name)
+
+    train = dataset.splits["train"]
+    framing = choose_framing(train, size, tiles)
+    card = ModelCard(
+        names=dataset.names,
+        network=name,
+        strides=spec.strides,
+        size=framing.size,
+        tiling=framing.tiling,
+        object_size=round(framing.object_size, 1),
+        simulated=bool(request.simulated),
+        data={
+            "name": dataset.root.resolve().name,
+            **{f"{split}_photos": len(samples) for split, samples in dataset.splits.items()},
+            "train_boxes": sum(len(sample.boxes) for sample in train),
+            "leaked_photos": len(dataset.leaked),
+        },
+    )
+    return Plan(request=request, spec=spec, recipe=recipe, card=card, data_digest=digest_of(dataset))
+
+
+def check_resumable(plan: Plan, request: Request, dataset: Dataset) -> None:
+    if digest_of(dataset) != plan.data_digest:
+        raise LeafscopeError(
+            "the training photos or labels are not those that this run began with. "
+            "Put them back, or start a run with another --out"
+        )
+    for key, asked in request.model_dump(exclude_none=True).items():
+        began = getattr(plan.request, key)
+        if asked != began:
+            option = "from" if key == "start_from" else key
+            was = f"without --{option}" if began is None else f"with --{option} {began}"
+            raise LeafscopeError(f"this run began {was}, and a resumed run keeps its settings")

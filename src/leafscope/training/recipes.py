@@ -1,0 +1,36 @@
+"""How to train: our own recipe, and each paper's."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimiser: Literal["muon", "adam", "sgd"]
+    rate: float
+    decay: float
+    schedule: Literal["linear", "cosine"]
+    epochs: int
+    batch: int
+    gains: tuple[float, float, float]
+    """For the box, class and DFL losses."""
+    pretrained_rate_share: float = 1.0
+    classic: bool = False
+    """YOLO's own conventions: mosaic and HSV augmentation, a step every 64 pictures, and its
+    warm-up and weight averaging."""
+
+
+_YOLO = Recipe("sgd", 0.01, 0.0005, "linear", 100, 16, (7.5, 0.5, 1.5), classic=True)
+
+RECIPES = {
+    "leafscope": Recipe("muon", 0.003, 0.02, "linear", 100, 16, (5, 1, 1.5), 0.5),
+    "yolo": _YOLO,
+    "gde-yolo": replace(_YOLO, epochs=200, batch=8),
+    "tlddm": replace(_YOLO, epochs=101),
+    "tsdet-uav": replace(_YOLO, optimiser="adam", rate=0.001, schedule="cosine", epochs=300),
+    "yolo-tobaccostem": _YOLO,
+}
+
+# Quantisation-aware fine-tuning only nudges weights that are already trained.
+QAT_EPOCHS = 10
+QAT_RATE_SHARE = 0.05

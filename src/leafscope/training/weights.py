@@ -1,0 +1,70 @@
+"""A finished run's weights: one safetensors file that says which network it fits."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.outputs import atomic_path
+from leafscope.core.versions import refuse_newer
+from leafscope.inference.model_file import ModelCard, parse_card
+from leafscope.networks.network import Network
+from leafscope.networks.spec import NetworkSpec
+
+FORMAT_VERSION = 1
+_NAME = "weights.safetensors"
+
+
+def save_weights(run: Path, network: Network, card: ModelCard) -> None:
+    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    description = {
+        "format_version": str(FORMAT_VERSION),
+        "network": network.spec.model_dump_json(),
+        "card": card.model_dump_json(),
+    }
+    with atomic_path(run / _NAME) as draft:
+        draft.write_bytes(save(tensors, description))
+
+
+def _file_of(run: Path) -> Path:
+    """`run` is a run's folder, its weights, or the model file beside them."""
+    file = run if run.suffix == ".safetensors" else (run.parent if run.is_file() else run) / _NAME
+    if not file.is_file():
+        raise LeafscopeError(f"{run} is not a finished training run: there is no {_NAME}")
+    return file
+
+
+def read_description(run: Path) -> tuple[NetworkSpec, ModelCard]:
+    file = _file_of(run)
+    try:
+        with safe_open(file, "pt") as stored:
+            description = stored.metadata() or {}
+        refuse_newer(file, int(description["format_version"]), FORMAT_VERSION)
+        spec = NetworkSpec.model_validate_json(description["network"])
+        return spec, parse_card(description["card"], file)
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise LeafscopeError(f"{file} is damaged, or not leafscope's: {error}") from error
+
+
+def load_network(run: Path) -> tuple[Network, ModelCard]:
+    spec, card = read_description(run)
+    network = Network(spec, len(card.names))
+    network.load_state_dict(load_file(_file_of(run)))
+    return network.eval(), card
+
+
+def network_from(run: Path, names: tuple[str, ...]) -> Network:
+    """The run's network for these classes: those that it knows, by name, keep their weights."""
+    spec, card = read_description(run)
+    network = Network(spec, len(names))
+    fresh = network.state_dict()
+    shared = [name for name in names if name in card.names]
+    rows, earlier_rows = list(map(names.index, shared)), list(map(card.names.index, shared))
+    for key, value in load_file(_file_of(run)).items():
+        if ".class_output." in key:
+            if value.shape[1:] == fresh[key].shape[1:]:
+                fresh[key][rows] = value[earlier_rows]
+        elif value.shape == fresh[key].shape:
+            fresh[key].copy_(value)
+    return network
