@@ -1,5 +1,264 @@
 """`leafscope dataset`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+from leafscope.cli.output import (
+    ConfidenceOption,
+    DataArgument,
+    DeviceOption,
+    JsonOption,
+    progress_bar,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+
+if TYPE_CHECKING:
+    from leafscope.datasets.dataset import Dataset, Progress
+
+app = typer.Typer(no_args_is_help=True, help="Check, split, convert, augment or prelabel photos.")
+
+_SHOWN_PER_KIND = 5
+_FAILED_INPUTS = ("missing-photo", "unreadable-photo")
+
+
+class Format(str, Enum):
+    yolo = "yolo"
+    voc = "voc"
+    coco = "coco"
+    createml = "createml"
+    labelme = "labelme"
+
+
+OutOption = Annotated[Path, typer.Option(help="A new folder for the result.")]
+FormatOption = Annotated[
+    Format, typer.Option("--format", "--to", case_sensitive=False, help="The labels' format.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+
+@app.command()
+def check(
+    data: DataArgument,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The report's folder. Default: runs/check; with --json, no report."),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Count a dataset, draw a contact sheet, and name its problems and leaked photos.
+
+    Example: leafscope dataset check my-photos
+    """
+    from leafscope.datasets import checking
+
+    with _progress("Checking") as progress:
+        dataset = checking.check(data, progress)
+    _show(dataset, json)
+    default = Path("runs", "check")
+    if not out and not json and default.resolve().is_relative_to(dataset.root.resolve()):
+        say("For a report and contact sheet, give --out with a folder outside the dataset.")
+    elif out or not json:
+        from leafscope.datasets.report import write_check_report
+
+        say(f"Report and contact sheet: {write_check_report(dataset, out or default)}")
+    _finish(dataset)
+
+
+@app.command()
+def split(
+    data: DataArgument,
+    out: OutOption,
+    ratio: Annotated[str, typer.Option(help="train:val:test, or train:val.")] = "7:2:1",
+    groups: Annotated[
+        str | None,
+        typer.Option(help="A CSV of photo and group, or `folders`. A group stays on one side."),
+    ] = None,
+    seed: SeedOption = 0,
+    label_format: FormatOption = Format.yolo,
+    json: JsonOption = False,
+) -> None:
+    """Deal photos into train, val and test, keeping copies, bursts and scenes together.
+
+    Example: leafscope dataset split my-photos --out my-split --groups bushes.csv
+    """
+    from leafscope.datasets.deriving import split_dataset
+
+    with _progress("Splitting") as progress:
+        dataset = split_dataset(
+            data,
+            out,
+            ratio=ratio,
+            seed=seed,
+            groups=groups,
+            label_format=label_format.value,
+            progress=progress,
+        )
+    _show_written(dataset, json)
+
+
+@app.command()
+def convert(
+    data: DataArgument,
+    out: OutOption,
+    label_format: FormatOption = Format.yolo,
+    tile: Annotated[
+        int | None, typer.Option(min=32, help="Cut photos into squares of this many pixels.")
+    ] = None,
+    overlap: Annotated[
+        float, typer.Option(min=0, max=0.5, help="The least share that tiles overlap by.")
+    ] = 0.2,
+    json: JsonOption = False,
+) -> None:
+    """Write a dataset in another label format, or cut it into tiles.
+
+    Example: leafscope dataset convert my-photos --format coco --out my-coco
+    """
+    from leafscope.datasets.deriving import convert_dataset
+
+    with _progress("Converting") as progress:
+        dataset = convert_dataset(
+            data,
+            out,
+            label_format=label_format.value,
+            tile=tile,
+            overlap=overlap,
+            progress=progress,
+        )
+    _show_written(dataset, json)
+
+
+@app.command()
+def augment(
+    data: DataArgument,
+    out: OutOption,
+    copies: Annotated[int, typer.Option(min=1, max=100, help="Copies of each photo.")] = 3,
+    methods: Annotated[
+        str, typer.Option(help="What a copy may mix, parted by commas.")
+    ] = "brightness,noise,rotate,crop,shift,flip,cutout",
+    seed: SeedOption = 0,
+    label_format: FormatOption = Format.yolo,
+    json: JsonOption = False,
+) -> None:
+    """Add changed copies of the training photos. Val and test stay as they are.
+
+    Example: leafscope dataset augment my-split --out my-augmented --copies 3
+    """
+    from leafscope.datasets.deriving import augment_dataset
+
+    with _progress("Augmenting") as progress:
+        dataset = augment_dataset(
+            data,
+            out,
+            copies=copies,
+            methods=methods.lower().replace(",", " ").split(),
+            seed=seed,
+            label_format=label_format.value,
+            progress=progress,
+        )
+    _show_written(dataset, json)
+
+
+@app.command()
+def prelabel(
+    photos: Annotated[Path, typer.Argument(help="A folder. Photos with labels are skipped.")],
+    out: OutOption,
+    model: Annotated[str, typer.Option(help="A bundled model's name, or a path.")] = "tea-shoots",
+    confidence: ConfidenceOption = None,
+    label_format: FormatOption = Format.labelme,
+    device: DeviceOption = "cpu",
+    json: JsonOption = False,
+) -> None:
+    """Write a model's boxes as label files for a person to correct, the least certain first.
+
+    Example: leafscope dataset prelabel new-photos --model tea-shoots --out to-check
+    """
+    from leafscope.core.errors import UnreadableImageError
+    from leafscope.datasets import prelabelling
+    from leafscope.inference.detector import Detector, Photo
+
+    paths, labelled = prelabelling.unlabelled_photos(photos)
+    detector = Detector(model, confidence=confidence, device=device)
+    threshold = detector.confidence
+    detector.confidence *= prelabelling.NEAR_MISS
+    failed = []
+
+    def readable() -> Iterator[Photo]:
+        with progress_bar() as bar:
+            for result in bar.track(detector.many(paths), len(paths), description="Labelling"):
+                if isinstance(result, UnreadableImageError):
+                    failed.append(result)
+                    say(f"Skipped {result}")
+                else:
+                    yield result
+
+    review = prelabelling.prelabel(
+        ((photo.path, photo.pixels, photo.found) for photo in readable()),
+        photos,
+        out,
+        names=detector.names,
+        confidence=threshold,
+        label_format=label_format.value,
+    )
+    if json:
+        show_json({"photos": [asdict(entry) for entry in review], "already_labelled": labelled})
+    else:
+        show_table(("check first", "boxes", "doubt"), [asdict(e).values() for e in review[:10]])
+    if detector.card.simulated:
+        say("This model was trained on simulated scenes only.")
+    say(
+        f"{len(review)} photos are model-labelled in {out}; {labelled} had labels already. "
+        f"{prelabelling.REVIEW_FILE} lists them, the least certain first. "
+        "None is scored against until a person has checked it."
+    )
+    raise typer.Exit(1 if failed else 0)
+
+
+@contextmanager
+def _progress(description: str) -> Iterator["Progress"]:
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _show(dataset: "Dataset", json: bool) -> None:
+    from leafscope.datasets.summary import problems_by_kind, summarise
+
+    summary = summarise(dataset)
+    if json:
+        show_json(summary)
+        return
+    splits = summary["splits"].values()
+    rows = [(name, *(split["classes"][name] for split in splits)) for name in dataset.names]
+    show_table(("", *summary["splits"]), [("photos", *(s["images"] for s in splits)), *rows])
+    if summary["boxes"]:
+        size = "median {median:g} px, nine in ten from {p5:g} to {p95:g}"
+        show(f"{summary['boxes']} boxes: {size.format(**summary['box_size'])}")
+    for kind, problems in problems_by_kind(dataset).items():
+        show(f"\n{kind}: {len(problems)}{', must be mended' if problems[0].blocking else ''}")
+        shown = problems if kind in _FAILED_INPUTS else problems[:_SHOWN_PER_KIND]
+        for problem in shown:
+            show(f"  {problem}")
+        if len(shown) < len(problems):
+            show(f"  and {len(problems) - len(shown)} more; --json lists them all")
+    if not dataset.problems:
+        show("No problems found.")
+
+
+def _show_written(dataset: "Dataset", json: bool) -> None:
+    _show(dataset, json)
+    say(f"Wrote {dataset.root}")
+    _finish(dataset)
+
+
+def _finish(dataset: "Dataset") -> None:
+    failed = any(p.blocking or p.kind in _FAILED_INPUTS for p in dataset.problems)
+    raise typer.Exit(1 if failed or not dataset.samples else 0)

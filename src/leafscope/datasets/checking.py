@@ -30,8 +30,19 @@ class Examined:
 def check(path: Path, progress: Progress = no_progress) -> Dataset:
     """The dataset as saved, with every problem. `leaked` names photos that scoring would skip."""
     examined = examine(load_dataset(path), progress)
-    dataset = with_leaks_found(examined, progress)
-    return replace(dataset, problems=[*dataset.problems, *gaps(dataset)])
+    dataset = examined.dataset
+    if not dataset.samples and not dataset.problems:
+        raise LeafscopeError(f"{path} holds no photos and no labels")
+    found = [leaks(examined, split, progress) for split in ("val", "test")]
+    problems = [*dataset.problems, *found[0].values(), *found[1].values(), *gaps(dataset)]
+    return replace(dataset, problems=problems, leaked=list(found[0] | found[1]))
+
+
+def usable_photos(path: Path, progress: Progress = no_progress) -> Examined:
+    """Read and decode a dataset, refusing one whose labels are in doubt or which has none."""
+    examined = examine(_require_usable(load_dataset(path)), progress)
+    _require_usable(examined.dataset)
+    return examined
 
 
 def examine(dataset: Dataset, progress: Progress = no_progress) -> Examined:
@@ -67,15 +78,6 @@ def leaks(examined: Examined, split: str, progress: Progress = no_progress) -> d
     }
 
 
-def with_leaks_found(examined: Examined, progress: Progress) -> Dataset:
-    found = [*leaks(examined, "val", progress).items(), *leaks(examined, "test", progress).items()]
-    return replace(
-        examined.dataset,
-        problems=[*examined.dataset.problems, *(problem for _, problem in found)],
-        leaked=list(dict.fromkeys(photo for photo, _ in found)),
-    )
-
-
 def gaps(dataset: Dataset) -> Iterator[Problem]:
     """Classes that a split lacks, and labels that nobody has checked."""
     counts = {split: box_counts(dataset, samples) for split, samples in dataset.splits.items()}
@@ -96,8 +98,7 @@ def box_counts(dataset: Dataset, samples: Sequence[Sample]) -> list[int]:
     return [int(count) for count in np.bincount(classes, minlength=len(dataset.names))]
 
 
-def require_usable(dataset: Dataset) -> Dataset:
-    """Refuse a dataset whose labels are in doubt, or which has none."""
+def _require_usable(dataset: Dataset) -> Dataset:
     blocking = [problem for problem in dataset.problems if problem.blocking]
     if not blocking and any(len(sample.boxes) for sample in dataset.samples):
         return dataset

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from leafscope.core import boxes as geometry
 from leafscope.core.arrays import Floats, Mask, Pixels
@@ -83,7 +84,7 @@ class _Judge:
                 return True
         return False
 
-    def _find_corners(self, photo: Likeness, mirrored: bool) -> tuple[Floats, Pixels | None]:
+    def _find_corners(self, photo: Likeness, mirrored: bool) -> tuple[Floats, MatLike]:
         grey = cv2.flip(photo.grey, 1) if mirrored else photo.grey
         corners, codes = self._finder.detectAndCompute(grey, None)
         points = np.array([corner.pt for corner in corners], np.float32).reshape(-1, 2)
@@ -109,7 +110,7 @@ class _Judge:
         )
         if move is None or agreeing.sum() < _LEAST_MATCHES:
             return None
-        return move if 0.15 < abs(np.linalg.det(move[:, :2])) < 6 else None
+        return move.astype(float) if 0.15 < abs(np.linalg.det(move[:, :2])) < 6 else None
 
 
 def _detail(grey: Pixels) -> Floats:
@@ -129,8 +130,14 @@ def _views(square: Floats) -> Iterator[tuple[Floats, Floats]]:
 def _same_after(a: Likeness, b: Likeness, move: Floats) -> bool:
     height, width = a.grey.shape
     size = width // 2, height // 2
-    laid = cv2.warpAffine(b.grey, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    covered = cv2.warpAffine(_picture(b.grey), move, (width, height)) & _picture(a.grey)
+    laid, covered = (
+        np.asarray(cv2.warpAffine(layer, move, (width, height), borderMode=border), np.uint8)
+        for layer, border in (
+            (b.grey, cv2.BORDER_REPLICATE),
+            (_picture(b.grey), cv2.BORDER_CONSTANT),
+        )
+    )
+    covered &= _picture(a.grey)
     shared = cv2.erode(resized(covered, *size), np.ones((7, 7), np.uint8)) == 255
     if shared.mean() < _LEAST_OVERLAP * min(1, abs(np.linalg.det(move[:, :2]))):
         return False

@@ -48,7 +48,7 @@ class Frame:
         return self.orientation >= 5 and self.width != self.height
 
 
-def turn_shares(shares: Floats, swap: bool, mirror_x: bool, mirror_y: bool) -> Floats:
+def _turn_shares(shares: Floats, swap: bool, mirror_x: bool, mirror_y: bool) -> Floats:
     """Move boxes, given as shares of the sides, with a picture that is transposed and mirrored."""
     x1, y1, x2, y2 = (shares[:, [1, 0, 3, 2]] if swap else shares).T
     x1, x2 = (1 - x2, 1 - x1) if mirror_x else (x1, x2)
@@ -89,8 +89,8 @@ def in_pixels(labels: PhotoLabels, frame: Frame, tool_ignores_turns: bool) -> Fl
         cause = "drawn before the photo's EXIF turn; the boxes are turned with it"
         labels.note(labels.line, "exif-turn", cause)
         shares = labels.boxes / ((labels.size or stored) * 2)
-        return turn_shares(shares, *_TURNS[frame.orientation]) * (upright * 2)
-    if labels.size in (None, upright, stored) or not labels.size:
+        return _turn_shares(shares, *_TURNS[frame.orientation]) * (upright * 2)
+    if labels.size is None or labels.size in (upright, stored):
         return labels.boxes
     sizes = "labelled at {:g}×{:g}, but the photo is {}×{}".format(*labels.size, *upright)
     if not _same_shape(labels.size, upright):

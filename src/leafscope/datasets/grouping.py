@@ -20,6 +20,8 @@ _BURST_SECONDS = 5
 _NEIGHBOUR_BONUS = 0.06
 _ALIKE = 0.9
 _VERY_ALIKE = 0.98
+_BURST = 2
+_SAME_SOURCE = 4
 # Roboflow's `leaf_jpg.rf.<hash>`, and this package's own tiles and augmented copies.
 _DERIVED = re.compile(r"(_(jpe?g|png)\.rf\.[0-9a-f]+|__(aug|tile)[\w-]+)+$", re.IGNORECASE)
 
@@ -39,10 +41,17 @@ def group_photos(
         for member in members[1:]:
             groups.merge(members[0], member)
     for strength, a, b in sorted(_links(photos), reverse=True):
-        share = 0.1 if strength >= _VERY_ALIKE else 0.03
-        if groups.subset_size(a) + groups.subset_size(b) <= max(2, share * len(photos)):
+        if groups.subset_size(a) + groups.subset_size(b) <= _largest_group(strength, len(photos)):
             groups.merge(a, b)
     return sorted(sorted(members) for members in groups.subsets())
+
+
+def _largest_group(strength: float, photos: int) -> float:
+    if strength >= _SAME_SOURCE:
+        return photos / 2
+    if strength >= _VERY_ALIKE:
+        return max(photos / 10, min(photos / 4, 12))
+    return max(photos * 0.03, min(photos / 10, 6))
 
 
 def _links(photos: Sequence[Likeness]) -> Iterator[tuple[float, int, int]]:
@@ -62,11 +71,11 @@ def _links(photos: Sequence[Likeness]) -> Iterator[tuple[float, int, int]]:
         sources[_DERIVED.sub("", path.stem)].append(row)
     for rows in sources.values():
         if any(_DERIVED.search(paths[row].stem) for row in rows):
-            yield from ((3, a, b) for a, b in itertools.pairwise(rows))
+            yield from ((_SAME_SOURCE, a, b) for a, b in itertools.pairwise(rows))
     times = sorted((taken, row) for row, path in enumerate(paths) if (taken := _taken(path)))
     for (earlier, a), (later, b) in itertools.pairwise(times):
         if (later - earlier).total_seconds() <= _BURST_SECONDS:
-            yield 1 + float(looks[a] @ looks[b]), a, b
+            yield _BURST + float(looks[a] @ looks[b]), a, b
 
 
 def _natural(name: str) -> str:

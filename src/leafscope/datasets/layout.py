@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
@@ -24,7 +24,7 @@ class Layout:
     description: data_yaml.Description | None = None
     photos: list[Path] = field(default_factory=list)
     other_files: list[Path] = field(default_factory=list)
-    listed: dict[Path, list[str]] = field(default_factory=dict)
+    listed: dict[Path, set[str]] = field(default_factory=dict)
     """Each photo's splits, where a data.yaml or lists give them. Else folder names do."""
     problems: list[Problem] = field(default_factory=list)
 
@@ -49,23 +49,28 @@ def find_layout(path: Path) -> Layout:
         raise LeafscopeError(f"{path}: no such file or folder")
     if path.is_file() and path.suffix.lower() not in _YAML:
         raise LeafscopeError(f"{path}: give the dataset's folder, or its data.yaml")
-    layout = Layout(path if path.is_dir() else path.parent)
+    root = path if path.is_dir() else path.parent
     try:
-        if file := _find_description(path) if path.is_dir() else path:
-            layout.description = data_yaml.read(file)
-            layout.problems += layout.description.problems
+        file = _find_description(path) if path.is_dir() else path
+        description = data_yaml.read(file) if file else None
     except LabelError as error:
-        layout.problems.append(Problem(**{**vars(error.problem), "kind": "bad-description"}))
-        return layout
-    sources = layout.description.sources if layout.description else {}
-    folders = [_with_labels(source, layout.root) for group in sources.values() for source in group]
+        return Layout(root, problems=[replace(error.problem, kind="bad-description")])
+    sources = description.sources if description else {}
     # A data.yaml kept among code or other datasets must not draw those in.
-    files = dict.fromkeys(
-        f for top in dict.fromkeys(folders or [layout.root]) for f in walk_files(top)
-    )
-    for found in files:
-        (layout.photos if is_image_name(found) else layout.other_files).append(found)
+    tops = [top for group in sources.values() for source in group for top in _around(source, root)]
+    layout = layout_of(root, tops or [root])
+    if description:
+        layout.description = description
+        layout.problems += description.problems
     _list_splits(layout, sources or _split_lists(layout))
+    return layout
+
+
+def layout_of(root: Path, folders: list[Path]) -> Layout:
+    """The files below some folders."""
+    layout = Layout(root)
+    for file in dict.fromkeys(f for folder in dict.fromkeys(folders) for f in walk_files(folder)):
+        (layout.photos if is_image_name(file) else layout.other_files).append(file)
     return layout
 
 
@@ -83,19 +88,22 @@ def _find_description(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _with_labels(source: Path, root: Path) -> Path:
-    """The folder that holds both a split's photos and their labels."""
-    folder = source if source.is_dir() else source.parent
-    tops = [folder, *folder.parents]
-    images = next((top for top in tops[:4] if top.name.lower() == "images"), None)
-    if images and images != root and images not in root.parents:
-        folder = images
-    while folder != root and is_structural(folder.name) and folder != folder.parent:
-        is_data_folder = folder.name.lower() == "data"
-        if is_data_folder and source.is_dir() and folder != source:
-            break
-        folder = folder.parent
-    return root if folder.is_relative_to(root) else folder
+def _around(source: Path, root: Path) -> list[Path]:
+    """The folders that hold a split's photos and their labels."""
+    if source.is_file():
+        return [root if source.is_relative_to(root) else source.parent]
+    images = next((f for f in (source, *source.parents[:2]) if f.name.lower() == "images"), None)
+    if not source.is_relative_to(root):
+        labels = (
+            [f for f in images.parent.iterdir() if f.name.lower() == "labels"] if images else []
+        )
+        return [source, *labels]
+    top = images if images and images.is_relative_to(root) else source
+    while top != root and is_structural(top.name):
+        top = top.parent
+    # With `train: day1/photos` or `train: day1`, labels may lie in a folder of their own.
+    apart = [f for f in root.iterdir() if f.name.lower() in ("labels", "annotations")]
+    return [top, *filter(Path.is_dir, apart)]
 
 
 def _split_lists(layout: Layout) -> dict[str, list[Path]]:
@@ -120,7 +128,7 @@ def _list_splits(layout: Layout, sources: dict[str, list[Path]]) -> None:
                 index = index or PhotoIndex(layout.photos)
                 photos = _listed_photos(layout, source, index)
             for photo in photos:
-                layout.listed[photo] = list({*layout.listed.get(photo, ()), split})
+                layout.listed.setdefault(photo, set()).add(split)
 
 
 def _listed_photos(layout: Layout, file: Path, index: PhotoIndex) -> list[Path]:

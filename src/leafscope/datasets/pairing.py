@@ -1,5 +1,6 @@
 """Finding every label file of a dataset, in any format, and the photo that each describes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,8 @@ from leafscope.datasets.formats import coco, createml, labelme, voc, yolo
 from leafscope.datasets.formats.json_files import parse_json
 from leafscope.datasets.formats.labels import MAX_JSON_BYTES, LabelError, PhotoLabels, label_text
 from leafscope.datasets.layout import Layout
+
+_LABEL_KEYS = re.compile(r"""["'](shapes|images|annotations?)["']""")
 
 
 class Pairing:
@@ -33,6 +36,14 @@ class Pairing:
         self._class_lists: dict[Path, list[str] | None] = {}
         self._marks = yolo.read_marks(f for f in layout.other_files if f.name == yolo.MARKS_FILE)
         self._pair_all()
+        for photo, found in self.labels.items():
+            found = [labels for labels in found if not labels.model_labelled] or found
+            # The files that a data.yaml's labels were converted from are often still there.
+            own = [labels for labels in found if layout.description and labels.format == "yolo"]
+            self.labels[photo] = own or found
+
+    def unlabelled(self) -> list[Path]:
+        return [p for p in self._layout.photos if p not in self.labels and p not in self.in_doubt]
 
     def _pair_all(self) -> None:
         found = [labels for file in self._layout.other_files for labels in self._read(file)]
@@ -58,6 +69,8 @@ class Pairing:
                 yield from voc.read(file)
             elif suffix == ".json":
                 text = label_text(file, MAX_JSON_BYTES)
+                if not self._beside(file) and not _LABEL_KEYS.search(text):
+                    return
                 content = parse_json(file, text)
                 for reader in (labelme, coco, createml):
                     if reader.recognises(content):

@@ -5,15 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.datasets.checking import Examined, examine, gaps, leaks, require_usable
+from leafscope.datasets.checking import Examined, gaps, leaks, usable_photos
 from leafscope.datasets.dataset import Dataset, Problem, Progress, Sample, no_progress
 from leafscope.datasets.folders import split_named
-from leafscope.datasets.reading import load_dataset
 
 
 def for_training(path: Path, seed: int = 0, *, progress: Progress = no_progress) -> Dataset:
     """`train`, `val` and perhaps `test`. A dataset with no val is split here, by `seed`."""
-    examined = _examined(path, progress)
+    examined = usable_photos(path, progress)
     if not examined.dataset.splits.keys() & {"train", "all"}:
         held = " and ".join(examined.dataset.splits)
         raise LeafscopeError(f"{path} has only {held}, and no train: run `leafscope dataset split`")
@@ -35,11 +34,12 @@ def for_scoring(
     `("all",)` gives every labelled photo once, under the key `all`, less the leaked ones.
     """
     asked = [split_named(name) or name.strip().lower() for name in splits or ()]
-    examined = _examined(path, progress)
+    examined = usable_photos(path, progress)
     if "all" in asked:
         dataset = _without_leaks(examined, progress)
         chosen = {"all": list(dict.fromkeys(dataset.samples))}
-        leaked = dataset.leaked
+        scored = {sample.image for sample in chosen["all"]}
+        leaked = [photo for photo in dataset.leaked if photo not in scored]
     else:
         dataset = _held_out(examined, seed, progress)
         asked = asked or ["test" if "test" in dataset.splits else "val"]
@@ -55,12 +55,6 @@ def for_scoring(
     if not any(chosen.values()):
         raise LeafscopeError(f"{path} has no photos to score{_left_out(dataset)}")
     return replace(dataset, splits=chosen, leaked=leaked)
-
-
-def _examined(path: Path, progress: Progress) -> Examined:
-    examined = examine(require_usable(load_dataset(path)), progress)
-    require_usable(examined.dataset)
-    return examined
 
 
 def _checked(samples: list[Sample]) -> list[Sample]:

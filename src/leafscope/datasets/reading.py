@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leafscope.core import boxes as geometry
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import UnreadableImageError
 from leafscope.datasets.dataset import SPLITS, Dataset, Problem, Sample
@@ -24,6 +25,8 @@ class _Fitted:
     labels: PhotoLabels
     names: list[str]
     boxes: Floats
+    astray: int
+    """How many of the file's boxes lay largely outside the photo."""
 
 
 def load_dataset(path: Path) -> Dataset:
@@ -36,33 +39,24 @@ def load_dataset(path: Path) -> Dataset:
     problems = [*layout.problems, *pairing.problems]
     frames = _frames(pairing, problems)
     every = [labels for photo in frames for labels in pairing.labels[photo]]
-    names, positions = _classes(layout, every + pairing.orphans, problems)
-    ignoring_turns = _formats_that_ignore_turns(pairing, frames, problems)
+    names, positions = _classes(layout, every, pairing.orphans, problems)
     splits: dict[str, list[Sample]] = defaultdict(list)
-    for photo, frame in frames.items():
-        try:
-            fitted = _choose(layout, pairing.labels[photo], frame, ignoring_turns)
-        except LabelError as error:
-            problems.append(error.problem)
-            continue
-        problems += fitted.labels.problems
-        classes = np.array([positions[name] for name in fitted.names], np.int64)
+    for photo, fitted in _fit_all(pairing, frames, problems).items():
         sample = Sample(
             photo,
-            frame.width,
-            frame.height,
+            frames[photo].width,
+            frames[photo].height,
             fitted.boxes.astype(np.float32),
-            classes,
+            np.array([positions[name] for name in fitted.names], np.int64),
             next((x.coco_id for x in pairing.labels[photo] if x.coco_id is not None), None),
             fitted.labels.model_labelled,
         )
         for split in _splits_of(layout, photo, pairing.labels[photo]):
             splits[split].append(sample)
-    unlabelled = [p for p in layout.photos if p not in pairing.labels and p not in pairing.in_doubt]
     cause = "has no labels, and is left out; an empty label file would mark it as background"
     problems += [
         Problem(str(photo), None, "unlabelled", cause)
-        for photo in unlabelled
+        for photo in pairing.unlabelled()
         if photo in layout.listed or not layout.listed
     ]
     return Dataset(
@@ -86,10 +80,10 @@ def _frames(pairing: Pairing, problems: list[Problem]) -> dict[Path, Frame]:
 
 
 def _classes(
-    layout: Layout, every: Sequence[PhotoLabels], problems: list[Problem]
+    layout: Layout, every: list[PhotoLabels], orphans: list[PhotoLabels], problems: list[Problem]
 ) -> tuple[tuple[str, ...], dict[str, int]]:
     """The class names, and the position among them of each spelling in use."""
-    lists = {id(labels.class_list): labels.class_list for labels in every}
+    lists = {id(labels.class_list): labels.class_list for labels in every + orphans}
     described = layout.description.names if layout.description else []
     names = list(dict.fromkeys(name for listed in (described, *lists.values()) for name in listed))
     by_key = {name_key(name): name for name in reversed(names)}
@@ -109,6 +103,34 @@ def _classes(
     names += sorted(typed, key=lambda name: name.zfill(9) if name.isdigit() else name)
     position = {name: number for number, name in enumerate(names)}
     return tuple(names), {spelling: position[name] for spelling, name in meant.items()}
+
+
+def _fit_all(
+    pairing: Pairing, frames: dict[Path, Frame], problems: list[Problem]
+) -> dict[Path, _Fitted]:
+    ignoring_turns = _formats_that_ignore_turns(pairing, frames, problems)
+    chosen = {}
+    for photo, frame in frames.items():
+        try:
+            chosen[photo] = _choose(pairing.labels[photo], frame, ignoring_turns)
+            problems += chosen[photo].labels.problems
+        except LabelError as error:
+            problems.append(error.problem)
+    astray = sum(fitted.astray for fitted in chosen.values())
+    total = sum(len(fitted.labels.names) for fitted in chosen.values())
+    if astray > max(4, total / 5):
+        first = next(fitted.labels for fitted in chosen.values() if fitted.astray)
+        cause = (
+            f"{astray} of the dataset's {total} boxes lie largely outside their photos: "
+            "were corners written where the format wants a width and height?"
+        )
+        problems.append(Problem(str(first.file), first.line, "wrong-units", cause))
+    for photo, fitted in list(chosen.items()):
+        if fitted.labels.names and not fitted.names:
+            cause = "none of its boxes is usable; it is left out, or it would pass for background"
+            problems.append(Problem(str(photo), None, "unlabelled", cause))
+            del chosen[photo]
+    return chosen
 
 
 def _formats_that_ignore_turns(
@@ -131,30 +153,16 @@ def _formats_that_ignore_turns(
     return ignoring - heeding
 
 
-def _choose(
-    layout: Layout, candidates: list[PhotoLabels], frame: Frame, ignoring_turns: set[str]
-) -> _Fitted:
+def _fit(labels: PhotoLabels, frame: Frame, tool_ignores_turns: bool) -> _Fitted:
+    stated = in_pixels(labels, frame, tool_ignores_turns)
+    boxes, keep = clean(labels, stated, frame)
+    astray = int((geometry.area(boxes) < 0.6 * geometry.area(stated)).sum())
+    return _Fitted(labels, [labels.names[i] for i in np.flatnonzero(keep)], boxes[keep], astray)
+
+
+def _choose(candidates: list[PhotoLabels], frame: Frame, ignoring_turns: set[str]) -> _Fitted:
     """One photo's labels. Several files may describe it, as long as they agree."""
-    candidates = [labels for labels in candidates if not labels.model_labelled] or candidates
-    if layout.description:
-        # The files that the YOLO labels were converted from are often still there.
-        candidates = [labels for labels in candidates if labels.format == "yolo"] or candidates
-    versions = []
-    for labels in candidates:
-        boxes, keep = clean(
-            labels, in_pixels(labels, frame, labels.format in ignoring_turns), frame
-        )
-        if len(keep) and not keep.any():
-            # With every box gone it would pass for background.
-            raise LabelError(
-                labels.file,
-                labels.lines[0],
-                f"{labels.problems[-1].message}. So is the photo, which has no usable box",
-                labels.problems[-1].kind,
-            )
-        versions.append(
-            _Fitted(labels, [labels.names[i] for i in np.flatnonzero(keep)], boxes[keep])
-        )
+    versions = [_fit(labels, frame, labels.format in ignoring_turns) for labels in candidates]
     for other in versions[1:]:
         if not _agree(versions[0], other):
             cause = f"its boxes differ from those in {versions[0].labels.file}: remove the older"
@@ -174,7 +182,7 @@ def _agree(a: _Fitted, b: _Fitted) -> bool:
 
 def _splits_of(layout: Layout, photo: Path, labels: list[PhotoLabels]) -> list[str]:
     if layout.listed:
-        return layout.listed.get(photo, ["all"])
+        return list(layout.listed.get(photo, ["all"]))
     by_labels = {split for x in labels if (split := layout.split_by_name(x.file))}
     by_folder = layout.split_by_name(photo) if photo.is_relative_to(layout.root) else None
     return list(by_labels) or [by_folder or "all"]

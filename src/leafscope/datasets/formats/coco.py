@@ -1,5 +1,6 @@
 """COCO: one JSON file that lists photos, categories and boxes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,10 +50,6 @@ class _Annotation(Record):
     attributes: Any = None
 
 
-class _Outline(Record):
-    segmentation: list[list[float]]
-
-
 def recognises(content: object) -> bool:
     return isinstance(content, dict) and "images" in content and "annotations" in content
 
@@ -79,7 +76,8 @@ def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
             photos[item.image_id].note(line, "not-a-box", "a crowd region is left out")
             continue
         used.add(item.category_id)
-        shapes[item.image_id].append((names[item.category_id], _box(item, file, line), line))
+        box = _box(item, photos[item.image_id], line)
+        shapes[item.image_id].append((names[item.category_id], box, line))
     # Roboflow lists the project itself as a category, above the real ones.
     parents = {c.supercategory for c in categories if c.supercategory != c.name}
     class_list = [name for key, name in names.items() if key in used or name not in parents]
@@ -108,15 +106,35 @@ def _photos(file: Path, text: str, entries: list[Any]) -> dict[int | str, PhotoL
     return photos
 
 
-def _box(item: _Annotation, file: Path, line: int | None) -> list[float]:
-    if item.bbox and len(item.bbox) == 4:
-        x, y, width, height = item.bbox
-        return [x, y, x + width, y + height]
-    if not item.bbox and isinstance(item.segmentation, list):
-        parts = checked(_Outline, {"segmentation": item.segmentation}, file, line).segmentation
-        if parts and all(part and len(part) % 2 == 0 for part in parts):
-            return bounds([value for part in parts for value in part])
-    raise LabelError(file, line, "bbox should be [x, y, width, height]")
+def _box(item: _Annotation, labels: PhotoLabels, line: int | None) -> list[float]:
+    outline = _outline(item.segmentation)
+    if not item.bbox and outline:
+        return outline
+    if not item.bbox or len(item.bbox) != 4:
+        raise LabelError(labels.file, line, "bbox should be [x, y, width, height]")
+    x, y, width, height = item.bbox
+    box = [x, y, x + width, y + height]
+    if not outline:
+        return box
+    # The person drew the outline; a script worked the bbox out, and some get it wrong.
+    slack = 2 + 0.05 * max(outline[2] - outline[0], outline[3] - outline[1])
+    if max(abs(a - b) for a, b in zip(box, outline, strict=True)) <= slack:
+        return box
+    if labels.size and max(outline[2] - labels.size[0], outline[3] - labels.size[1]) > slack:
+        return box
+    labels.note(line, "box-not-outline", "a bbox does not fit its outline; the outline is used")
+    return outline
+
+
+def _outline(segmentation: Any) -> list[float] | None:
+    """The box around an object's polygons. None for a mask or a placeholder."""
+    if not segmentation or not isinstance(segmentation, list):
+        return None
+    try:
+        box = bounds([value for part in segmentation for value in part])
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return box if 1 < box[2] - box[0] < math.inf and 1 < box[3] - box[1] < math.inf else None
 
 
 def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:
@@ -125,7 +143,7 @@ def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None
     for number, sample in enumerate(samples, 1):
         size = {"width": sample.width, "height": sample.height}
         mark = {"model_labelled": True} if sample.model_labelled else {}
-        images.append({"id": number, "file_name": sample.image.name, **size, **mark})
+        images.append({"id": number, "file_name": sample.image.as_posix(), **size, **mark})
         for index, (x1, y1, x2, y2) in zip(sample.classes, sample.boxes.tolist(), strict=True):
             annotations.append(
                 {

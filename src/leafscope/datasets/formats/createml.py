@@ -68,5 +68,5 @@ def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None
             coordinates = {key: round(value, 3) for key, value in exact.items()}
             annotations.append({"label": names[index], "coordinates": coordinates})
         mark = {"model_labelled": True} if sample.model_labelled else {}
-        photos.append({"image": sample.image.name, "annotations": annotations, **mark})
+        photos.append({"image": sample.image.as_posix(), "annotations": annotations, **mark})
     write_json(folder / FILE_NAME, photos)

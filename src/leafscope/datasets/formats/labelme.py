@@ -92,7 +92,7 @@ def unpack_photo(file: Path, content: object) -> Path:
 
 def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:
     for sample in samples:
-        shapes = [
+        shapes: list[dict[str, object]] = [
             {
                 "label": names[index],
                 "points": [box[:2], box[2:]],
@@ -114,4 +114,4 @@ def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None
             "imageHeight": sample.height,
             "imageWidth": sample.width,
         }
-        write_json(folder / f"{sample.image.stem}.json", content)
+        write_json(folder / sample.image.with_suffix(".json"), content)

@@ -60,6 +60,8 @@ class PhotoLabels:
         self.names = [tidy_name(name) for name, _, _ in shapes]
         self.boxes = np.array([box for _, box, _ in shapes], float).reshape(-1, 4)
         self.lines = [line for _, _, line in shapes]
+        if (far := np.flatnonzero(~(np.abs(self.boxes) < 1e9).all(axis=1))).size:
+            raise LabelError(self.file, self.lines[far[0]], "a number is too large for a box")
 
     def note(self, line: int | None, kind: str, message: str) -> None:
         self.problems.append(Problem(str(self.file), line, kind, message))

@@ -72,7 +72,9 @@ def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None
             corners = {key: round(side, decimals) for key, side in zip(_CORNERS, box, strict=True)}
             _add(SubElement(item, "bndbox"), **corners)
         indent(root)
-        write_text(folder / f"{sample.image.stem}.xml", tostring(root, encoding="unicode") + "\n")
+        write_text(
+            folder / sample.image.with_suffix(".xml"), tostring(root, encoding="unicode") + "\n"
+        )
 
 
 def _add(parent: Element, **children: object) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from leafscope.core.outputs import write_text
 from leafscope.datasets.dataset import Sample
+from leafscope.datasets.folders import split_named
 from leafscope.datasets.formats.labels import (
     MODEL_LABELLED,
     LabelError,
@@ -34,9 +35,11 @@ def is_class_list(file: Path) -> bool:
 def looks_like_labels(file: Path) -> bool:
     """Tells labels that have lost their photo from a README."""
     try:
-        return bool(_LABEL_START.match(label_text(file)[:400]))
+        text = label_text(file)
     except LabelError:
         return False
+    is_background = not text.strip() and not split_named(file.stem)
+    return is_background or bool(_LABEL_START.match(text[:400]))
 
 
 def read_class_list(file: Path) -> list[str]:
@@ -112,7 +115,7 @@ def _mark(file: Path, text: str) -> str:
 
 
 def read_marks(files: Iterable[Path]) -> set[str]:
-    return {line.strip() for file in files for line in label_text(file).split("\n")}
+    return {line.strip() for file in files for line in label_text(file).split("\n")} - {""}
 
 
 def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:
@@ -124,7 +127,7 @@ def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None
             f"{index} {x:.6f} {y:.6f} {width:.6f} {height:.6f}\n"
             for index, (x, y, width, height) in zip(sample.classes, rows.tolist(), strict=True)
         )
-        file = folder / f"{sample.image.stem}.txt"
+        file = folder / sample.image.with_suffix(".txt")
         write_text(file, text)
         if sample.model_labelled:
             marks.append(_mark(file, text) + "\n")
