@@ -1,0 +1,33 @@
+"""`leafscope demo`: each job on simulated scenes, beside the truth."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Job(str, Enum):
+    survey = "survey"
+    scout = "scout"
+    belt = "belt"
+
+
+def demo(
+    job: Annotated[Job | None, typer.Argument(help="Default: all three.")] = None,
+    out: Annotated[
+        Path, typer.Option(help="The folder for scenes and results. Earlier ones are kept.")
+    ] = Path("leafscope-demo"),
+) -> None:
+    """Try each job on simulated scenes whose truth is known. It needs no photos and no network.
+
+    \b
+    Example: leafscope demo survey
+    """
+    from leafscope.cli.demo_survey import demo_survey
+    from leafscope.core.outputs import new_folder
+
+    demos = {Job.survey: demo_survey}
+    # The survey comes last, so that the last line is its report.
+    for chosen in [job] if job else [Job.scout, Job.belt, Job.survey]:
+        demos[chosen](new_folder(out / chosen.value))

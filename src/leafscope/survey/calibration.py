@@ -1,0 +1,163 @@
+"""Correcting a model's counts for one site and camera, from the user's own counts."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from leafscope.core.arrays import Floats
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.images import read_image
+from leafscope.core.outputs import write_text
+from leafscope.core.photo_metadata import read_metadata
+from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, read_table, read_text
+from leafscope.survey.estimate import CountError, ratio_margin
+from leafscope.survey.readings import ShootDetector, model_digest, view_of
+from leafscope.survey.settings import Scale
+from leafscope.survey.whole_files import digest_if_whole
+
+FORMAT_VERSION = 1
+_LEAST_PHOTOS = 2
+_MOST_SHOOTS = 100_000
+_MOST_BYTES = 20 * 2**20
+_COUNT_HEADINGS = (
+    *("counts", "shoots", "shoot count", "number of shoots", "true count", "my count"),
+    *("manual count", "hand count", "actual", "数量", "芽数"),
+)
+
+
+class CheckedPhoto(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    image: str
+    yours: int = Field(ge=0, le=_MOST_SHOOTS)
+    counted: int = Field(ge=0, le=_MOST_SHOOTS)
+
+
+class Calibration(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    model_digest: str
+    confidence: float
+    shoot_size: float | None
+    """None where the photos had no scale, and so were not resampled."""
+    photos: tuple[CheckedPhoto, ...] = Field(min_length=_LEAST_PHOTOS)
+
+    def count_error(self) -> CountError:
+        yours, counted = self._counts()
+        if not yours.sum() or np.count_nonzero(counted) < _LEAST_PHOTOS:
+            raise LeafscopeError(
+                f"a calibration needs {_LEAST_PHOTOS} or more photos in which both you and the "
+                "model found shoots"
+            )
+        factor = float(yours.sum() / counted.sum())
+        margin = math.log1p(ratio_margin(yours, counted) / factor)
+        return CountError(factor, margin, len(self.photos), calibrated=True)
+
+    def as_json(self) -> dict[str, Any]:
+        error = self.count_error()
+        times_off = math.exp(error.margin or 0)
+        yours, counted = self._counts()
+        # Each photo is corrected by the others alone, or the figure would flatter.
+        corrected = counted * (yours.sum() - yours) / (counted.sum() - counted)
+        before, after = np.abs([counted, corrected] - yours).sum(axis=1) / yours.sum()
+        return {
+            "factor": error.factor,
+            "low": error.factor / times_off,
+            "high": error.factor * times_off,
+            "count_error_before": float(before),
+            "count_error_after": float(after),
+            "photos": [photo.model_dump() for photo in self.photos],
+        }
+
+    def _counts(self) -> Floats:
+        return np.array([(photo.yours, photo.counted) for photo in self.photos], float).T
+
+    def require_fit(self, detector: ShootDetector, scale: Scale) -> None:
+        again = "Run `leafscope survey calibrate` again, with the options of this survey"
+        if (self.model_digest, self.confidence) != (model_digest(detector), detector.confidence):
+            raise LeafscopeError(f"the calibration is for another model or confidence. {again}")
+        if self.shoot_size != _shoot_size(scale):
+            raise LeafscopeError(
+                "the calibration was made at another scale: its --shoot-size differs, or only one "
+                f"of the two has --height, --footprint or --canopy-height. {again}"
+            )
+
+
+def read_counts(table: Path, photos: Sequence[Path]) -> dict[Path, int]:
+    """The user's count for each photo. A row with an empty count is a photo not yet counted."""
+    index = PhotoIndex(photos)
+    counts: dict[Path, int] = {}
+    for row in read_table(table, {"photo": PHOTO_HEADINGS, "count": _COUNT_HEADINGS}).rows:
+        if not row.cells["count"]:
+            continue
+        photo, count = index.find(row), row.count("count")
+        if photo is None:
+            raise row.error(f"there is no photo named {row.cells['photo']!r}")
+        if count > _MOST_SHOOTS:
+            raise row.error(f"{count} is more than the limit of {_MOST_SHOOTS} shoots a photo")
+        if counts.setdefault(photo, count) != count:
+            raise row.error(f"{photo.name} has two counts, {counts[photo]} and {count}")
+    if len(counts) < _LEAST_PHOTOS:
+        raise LeafscopeError(f"{table}: count at least {_LEAST_PHOTOS} photos; five are better")
+    return counts
+
+
+def calibrate(
+    counts: dict[Path, int],
+    detector: ShootDetector,
+    scale: Scale,
+    on_photo: Callable[[Path], object] = lambda path: None,
+) -> Calibration:
+    """Count the photos exactly as a survey with this scale would."""
+    checked, seen = [], {}
+    for path, yours in counts.items():
+        digest = digest_if_whole(path)
+        if digest in seen:
+            raise LeafscopeError(f"{path} is a copy of {seen[digest]}: count only one of them")
+        seen[digest] = path
+        view = view_of(read_metadata(path), scale, detector.card.object_size)
+        if scale.is_known and view.problem:
+            raise LeafscopeError(f"{path} cannot serve for a calibration: {view.problem}")
+        found = detector(read_image(path), scale=view.resampling)
+        name = path.name.encode(errors="backslashreplace").decode()
+        checked.append(CheckedPhoto(image=name, yours=yours, counted=len(found)))
+        on_photo(path)
+    return Calibration(
+        model_digest=model_digest(detector),
+        confidence=detector.confidence,
+        shoot_size=_shoot_size(scale),
+        photos=tuple(checked),
+    )
+
+
+def write_calibration(path: Path, calibration: Calibration) -> None:
+    write_text(path, calibration.model_dump_json(indent=2) + "\n")
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def read_calibration(path: Path) -> Calibration:
+    text = read_text(path, _MOST_BYTES)
+    try:
+        version = _Versioned.model_validate_json(text).format_version
+        if version > FORMAT_VERSION:
+            raise LeafscopeError(
+                f"{path} has format version {version}, and this leafscope reads up to "
+                f"{FORMAT_VERSION}: upgrade leafscope"
+            )
+        return Calibration.model_validate_json(text)
+    except ValidationError as error:
+        raise LeafscopeError(
+            f"{path} is not a calibration. `leafscope survey calibrate` makes one from your counts"
+        ) from error
+
+
+def _shoot_size(scale: Scale) -> float | None:
+    return scale.shoot_size if scale.is_known else None

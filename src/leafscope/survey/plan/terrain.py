@@ -1,0 +1,122 @@
+"""The height of the ground under a route."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import rasterio
+from pyproj import Transformer
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+from scipy.ndimage import map_coordinates
+
+from leafscope.core.arrays import Floats
+from leafscope.core.errors import LeafscopeError
+from leafscope.survey.geography import to_degrees, to_metres
+
+MAX_CELLS = 100_000_000
+_METRES_PER_UNIT = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937}
+_ON_EARTH = (-500, 9000)
+_BORDER = 5
+
+
+class Terrain(Protocol):
+    @property
+    def cell(self) -> float:
+        """The finest detail that it holds, in metres."""
+
+    def heights(self, places: Floats) -> Floats:
+        """For places in metres east and north of the route's origin. NaN where unknown."""
+
+
+class FlatGround:
+    cell = float("inf")
+
+    def heights(self, places: Floats) -> Floats:
+        return np.zeros(len(places))
+
+
+@dataclass(frozen=True, eq=False)
+class ElevationModel:
+    cell: float
+    grid: Floats
+    origin: tuple[float, float]
+    to_map: Transformer
+    to_cells: Floats
+
+    def heights(self, places: Floats) -> Floats:
+        on_map = self.to_map.transform(*to_degrees(places, self.origin).T)
+        cells = (self.to_cells @ np.vstack([*on_map, np.ones(len(places))]))[::-1]
+        # A cell's value belongs to its middle.
+        heights: Floats = map_coordinates(self.grid, cells - 0.5, float, order=1, mode="nearest")
+        heights[((cells.T < 0) | (self.grid.shape < cells.T)).any(axis=1)] = np.nan
+        return heights
+
+
+def read_elevation(path: Path, origin: tuple[float, float], places: Floats) -> ElevationModel:
+    """Read the part of a GeoTIFF that lies around `places`."""
+    if not path.is_file():
+        raise LeafscopeError(f"{path}: no such file")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            with rasterio.open(path, driver="GTiff") as raster:
+                return _read(raster, path, origin, places)
+    except RasterioError as error:
+        raise LeafscopeError(f"{path}: not a readable GeoTIFF: {error}") from error
+
+
+def _read(
+    raster: rasterio.DatasetReader, path: Path, origin: tuple[float, float], places: Floats
+) -> ElevationModel:
+    if not raster.crs or not (raster.crs.is_projected or raster.crs.is_geographic):
+        raise LeafscopeError(f"{path} does not say where on Earth it lies")
+    if raster.count > 2:
+        raise LeafscopeError(f"{path} has {raster.count} bands: it is a picture, not heights")
+    to_map = Transformer.from_crs("OGC:CRS84", raster.crs, always_xy=True)
+    from_cells = np.array(raster.transform[:9]).reshape(3, 3)
+    to_cells = np.linalg.inv(from_cells)[:2]
+
+    (west, south), (east, north) = places.min(axis=0) - _BORDER, places.max(axis=0) + _BORDER
+    corners = np.array([(west, south), (east, south), (east, north), (west, north)])
+    cells = to_cells @ np.vstack([*to_map.transform(*to_degrees(corners, origin).T), np.ones(4)])
+    cells = np.nan_to_num(cells)
+    start = np.clip(np.floor(cells.min(axis=1)) - 1, 0, (raster.width, raster.height))
+    size = np.clip(np.ceil(cells.max(axis=1)) + 1, 0, (raster.width, raster.height)) - start
+    if not size.all():
+        raise LeafscopeError(f"{path} does not cover the boundary")
+    if size.prod() > MAX_CELLS:
+        raise LeafscopeError(
+            f"{path} has more than the limit of {MAX_CELLS // 10**6} million cells under the "
+            "route: resample it, keeping each cell's maximum"
+        )
+    stored = raster.read(1, window=Window(*start, *size), masked=True, out_dtype="float32")
+    grid = (stored.filled(np.nan) * raster.scales[0] + raster.offsets[0]) * _unit(raster, to_map)
+    # Some files mark a gap with -9999 and do not declare it.
+    grid[(grid < _ON_EARTH[0]) | (grid > _ON_EARTH[1])] = np.nan
+
+    steps = from_cells @ np.array(
+        [start[0] + np.array([0, 1, 0]), start[1] + np.array([0, 0, 1]), [1] * 3]
+    )
+    near = to_metres(np.column_stack(to_map.transform(*steps[:2], direction="INVERSE")), origin)
+    to_cells[:, 2] -= start
+    cell = float(np.linalg.norm(near[1:] - near[0], axis=1).max())
+    return ElevationModel(cell, grid, origin, to_map, to_cells)
+
+
+def _unit(raster: rasterio.DatasetReader, to_map: Transformer) -> float:
+    """Metres per unit of height."""
+    unit = (raster.units[0] or "").lower()
+    if unit in _METRES_PER_UNIT:
+        return _METRES_PER_UNIT[unit]
+    axes = to_map.target_crs.axis_info if to_map.target_crs else []
+    if len(axes) > 2:
+        return float(axes[2].unit_conversion_factor)
+    if not unit and "foot" in axes[0].unit_name.lower():
+        raise LeafscopeError(
+            f"{raster.name} is mapped in feet and does not say whether its heights are: "
+            "set its band's unit to ft or m"
+        )
+    return 1
