@@ -42,6 +42,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--each", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--named", action="store_true", help="add to the old name, as tools do")
     options = parser.parse_args()
     dataset = load_dataset(options.data)
     train, honest = dataset.splits["train"], dataset.splits["val"]
@@ -53,7 +54,8 @@ def main():
             picker = random.Random(f"{options.seed}{kind}")
             for sample in picker.sample(train, min(options.each, len(train))):
                 copy, pixels, quality = changed(kind, sample, chance)
-                path = Path(folder, f"{picker.getrandbits(64):x}.jpg")
+                prefix = f"{sample.image.stem}_" if options.named else ""
+                path = Path(folder, f"{prefix}{picker.getrandbits(64):x}.jpg")
                 Image.fromarray(pixels).save(path, quality=quality)
                 planted[kind].append(replace(copy, image=path))
         val = honest + [copy for copies in planted.values() for copy in copies]

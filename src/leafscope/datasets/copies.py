@@ -20,10 +20,12 @@ from leafscope.datasets.likeness import Likeness, nearest, resized
 
 _SIDE = 80
 _SAME_DETAIL = 0.9
-_WORST_PATCH = 0.6
+_SAME_SPARSE_DETAIL = 0.985
+_WORST_PATCH = 0.3
 _LEAST_OVERLAP = 0.25
 _LEAST_TEXTURE = 0.3
 _LEAST_MATCHES = 10
+_CONSTELLATION = 4
 
 
 def find_copies(
@@ -142,10 +144,13 @@ def _same_after(a: Likeness, b: Likeness, move: Floats) -> bool:
     if shared.mean() < _LEAST_OVERLAP * min(1, abs(np.linalg.det(move[:, :2]))):
         return False
     mine, theirs = _detail(resized(a.grey, *size)), _detail(resized(laid, *size))
-    # Any two rods on a plain belt can be laid over each other.
-    if _texture(mine, shared) < _LEAST_TEXTURE:
-        return False
     in_shares = move * (*b.grey.shape[::-1], 1) / np.array([[width], [height]])
+    # Any two rods on a plain belt can be laid over each other, but not four.
+    if (
+        _texture(mine, shared) < _LEAST_TEXTURE
+        and _shared_objects(a, b, in_shares) < _CONSTELLATION
+    ):
+        return False
     return _same(a, b, mine, theirs, shared, in_shares)
 
 
@@ -173,21 +178,26 @@ def _same(
     agreement = float(np.vdot(mine, theirs)) / shared.sum()
     if agreement < _SAME_DETAIL:
         return False
-    # A still background agrees whatever lies on it, so no patch may differ...
+    # A still background agrees whatever lies on it, so no patch may differ, unless the objects
+    # are in the same places too, as under a watermark or a cut-out.
     difference = cv2.blur((mine - theirs) ** 2, (5, 5))
     strength = cv2.blur(mine**2 + theirs**2, (5, 5))
     worst = float((difference / (strength + 1)).max())
-    if _texture(mine, shared) < _LEAST_TEXTURE:
-        return agreement > 0.985 and worst < _WORST_PATCH / 4
-    # ...unless the objects are in the same places too, as under a watermark or a cut-out.
-    return worst < _WORST_PATCH / 2 or _same_objects(a, b, move)
+    objects = _shared_objects(a, b, move)
+    if _texture(mine, shared) >= _LEAST_TEXTURE:
+        return worst < _WORST_PATCH or objects > 0
+    # With little to see, chance alone makes pictures agree fairly well.
+    is_exact = agreement > _SAME_SPARSE_DETAIL and worst < _WORST_PATCH / 2
+    return is_exact or objects >= _CONSTELLATION
 
 
-def _same_objects(a: Likeness, b: Likeness, move: Floats) -> bool:
+def _shared_objects(a: Likeness, b: Likeness, move: Floats) -> int:
+    """How many of b's boxes land on one of a's; 0 unless most of those in view do."""
     mine, theirs = (x.sample.boxes / ([x.sample.width, x.sample.height] * 2) for x in (a, b))
     places = geometry.centres(theirs) @ move[:, :2].T + move[:, 2]
     places = places[((places > 0) & (places < 1)).all(axis=1)][:200]
     if not len(places) or not len(mine):
-        return False
+        return 0
     offsets = np.abs(places[:, None] - geometry.centres(mine)) / geometry.sides(mine)
-    return bool((offsets.max(axis=2).min(axis=1) < 0.2).mean() > 0.7)
+    landed = offsets.max(axis=2).min(axis=1) < 0.2
+    return int(landed.sum()) if landed.mean() > 0.7 else 0

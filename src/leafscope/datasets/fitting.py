@@ -36,9 +36,6 @@ class Frame:
     @classmethod
     def of(cls, photo: Path) -> "Frame":
         with open_image(photo) as image:
-            # Pillow would decode a whole PNG to look for EXIF at its end.
-            if image.format == "PNG" and "exif" not in image.info:
-                return cls(image.width, image.height, 1)
             width, height = image.size[::-1] if is_quarter_turned(image) else image.size
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             return cls(width, height, orientation if orientation in _TURNS else 1)
