@@ -5,11 +5,25 @@ import sys
 
 import typer
 
-from leafscope.cli import belt, dataset, scout, survey, train
+from leafscope.cli import (
+    belt,
+    benchmark,
+    compare,
+    dataset,
+    demo,
+    detect,
+    evaluate,
+    explain,
+    export,
+    networks,
+    scout,
+    survey,
+    train,
+)
 from leafscope.cli.output import say
 from leafscope.core.errors import LeafscopeError
 
-_TRAINING_PACKAGES = {"filelock", "lightning", "nncf", "onnx", "safetensors", "timm", "torch"}
+_TRAINING_PACKAGES = {"filelock", "lightning", "onnx", "safetensors", "timm", "torch"}
 
 app = typer.Typer(
     help="Turn pictures of leaf crops into decisions.",
@@ -18,7 +32,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(train.train)
+for command in (
+    demo.demo,
+    detect.detect,
+    train.train,
+    evaluate.evaluate,
+    export.export,
+    networks.networks,
+    compare.compare,
+    explain.explain,
+    benchmark.benchmark,
+):
+    app.command()(command)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(survey.app, name="survey")
 app.command()(scout.scout)

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.progress import Progress, TaskID
 
 from leafscope.cli.output import DataArgument, JsonOption, progress_bar, say, show, show_json
+
+if TYPE_CHECKING:
+    from leafscope.inference.model_file import ModelCard
 
 EpochsOption = Annotated[int | None, typer.Option(min=1, help="Passes over the photos.")]
 MinutesOption = Annotated[
@@ -99,12 +102,15 @@ def train(
     hardware = Hardware(accelerator=device, devices=devices, nodes=nodes)
     with training_progress() as listener:
         card = run.train(data, out, request, hardware, listener, resume=resume)
-    if card is None:
-        return
+    if card:
+        show_model(out / "model.onnx", card, as_json)
+
+
+def show_model(path: Path, card: "ModelCard", as_json: bool) -> None:
     if as_json:
-        show_json({"model": str(out / "model.onnx"), **card.model_dump(mode="json")})
+        show_json({"model": str(path), **card.model_dump(mode="json")})
         return
     for split, figures in card.scores.items():
         known = (f"{key} {value:.3f}" for key, value in figures.items() if value is not None)
         show(f"{split}: {'  '.join(known)}")
-    show(f"Wrote {out / 'model.onnx'}, with confidence {card.confidence:.2f}.")
+    show(f"Wrote {path}, with confidence {card.confidence:.2f}.")

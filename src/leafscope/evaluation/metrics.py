@@ -12,7 +12,15 @@ LOWEST_SCORE = 0.001
 """mAP is taken over every box down to this confidence."""
 RECALLS = np.linspace(0, 1, 101)
 CONFIDENCES = np.linspace(0.01, 0.99, 99)
-KEYS = ("map50", "map50_95", "precision", "recall", "f1", "ar", "count_error")
+HEADINGS = {
+    "map50": "mAP50",
+    "map50_95": "mAP50-95",
+    "precision": "P",
+    "recall": "R",
+    "f1": "F1",
+    "ar": "AR",
+    "count_error": "count error",
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class ClassScores:
     labelled: int
     counted: int
     figures: dict[str, float | None]
-    """By KEYS. A class with no labels has none."""
+    """By the keys of HEADINGS. A class with no labels has none."""
     precision_by_recall: Floats
     f1_by_confidence: Floats
 
@@ -29,8 +37,16 @@ class ClassScores:
 class Scores:
     confidence: float
     figures: dict[str, float | None]
-    """By KEYS: means over the classes that have labels, but for the count error."""
+    """By the keys of HEADINGS: means over the classes that have labels, but for the count error."""
     per_class: dict[str, ClassScores]
+
+    @property
+    def labelled(self) -> int:
+        return sum(scores.labelled for scores in self.per_class.values())
+
+    @property
+    def counted(self) -> int:
+        return sum(scores.counted for scores in self.per_class.values())
 
     @property
     def labelled_classes(self) -> dict[str, ClassScores]:
@@ -38,7 +54,9 @@ class Scores:
 
     @property
     def precision_by_recall(self) -> Floats:
-        return np.asarray(np.mean([c.precision_by_recall for c in self.labelled_classes.values()], 0))
+        return np.asarray(
+            np.mean([c.precision_by_recall for c in self.labelled_classes.values()], 0)
+        )
 
     @property
     def f1_by_confidence(self) -> Floats:
@@ -68,7 +86,7 @@ def _score_class(matches: Matches, index: int, counted: Ints, confidence: float)
     hits, scores = matches.hits[:, own], matches.scores[own]
     labelled, kept = int(matches.labelled[:, index].sum()), int(counted.sum())
     if not labelled:
-        return ClassScores(0, kept, dict.fromkeys(KEYS), RECALLS * 0, CONFIDENCES * 0)
+        return ClassScores(0, kept, dict.fromkeys(HEADINGS), RECALLS * 0, CONFIDENCES * 0)
     curves = np.array([_precision_by_recall(level, labelled) for level in hits])
     right = int(hits[0, scores >= confidence].sum())
     above = np.searchsorted(-scores, -CONFIDENCES, side="right")
@@ -92,7 +110,7 @@ def score(matches: Matches, confidence: float) -> Scores:
         for index, name in enumerate(matches.names)
     }
     figures: dict[str, float | None] = {}
-    for key in KEYS:
+    for key in HEADINGS:
         known = [value for c in per_class.values() if (value := c.figures[key]) is not None]
         figures[key] = sum(known) / len(known) if known else None
     figures["count_error"] = _count_error(counted.sum(axis=1), matches.labelled.sum(axis=1))

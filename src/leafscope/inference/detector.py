@@ -92,9 +92,8 @@ class Detector:
             scale = min(shape[0] / height, shape[1] / width)
         seen = _resized(pixels, scale)
         overlap = self.tiling.overlap if self.tiling else 0
-        grid = plan_grid(
-            seen.shape[1], seen.shape[0], shape, overlap, fitted=not self.model.fixed_shape
-        )
+        fitted = self.model.engine.takes_any_shape and not self.model.fixed_shape
+        grid = plan_grid(seen.shape[1], seen.shape[0], shape, overlap, fitted=fitted)
         tiles, batch = range(len(grid)), self.model.engine.batch
         if alone and len(grid) == 1:
             done: Future[list[Detections]] = Future()

@@ -1,13 +1,16 @@
 """Opening a model file on an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from leafscope.core.arrays import Floats
 from leafscope.core.detections import Detections
-from leafscope.inference.decoding import cell_layout, decode
+from leafscope.core.errors import LeafscopeError
+from leafscope.inference import ultralytics_models
+from leafscope.inference.decoding import CellDecoder
 from leafscope.inference.engines.base import Engine
+from leafscope.inference.engines.choosing import GPUS, choose_engine
 from leafscope.inference.model_file import METADATA_KEY, ModelCard, find_model, parse_card
 
 
@@ -16,20 +19,31 @@ class LoadedModel:
     path: Path
     card: ModelCard
     engine: Engine
+    decode: Callable[[Sequence[Floats], tuple[int, int], float], Detections]
+    """From one picture's outputs, its height and width, and a confidence, to raw boxes."""
     fixed_shape: tuple[int, int] | None = None
     """The only height and width that the graph takes, if it has one."""
 
-    def decode(
-        self, outputs: Sequence[Floats], shape: tuple[int, int], confidence: float
-    ) -> Detections:
-        logits, distances = outputs
-        layout = cell_layout(shape, self.card.strides)
-        return decode(logits, distances, layout, self.card.names, confidence)
+    @property
+    def title(self) -> str:
+        return self.path.resolve().parent.name if self.path.stem == "model" else self.path.stem
 
 
 def load_model(model: str | Path, device: str = "cpu", engine: str | None = None) -> LoadedModel:
-    from leafscope.inference.engines.onnx_runtime import OnnxRuntimeEngine
-
-    path = find_model(model)
-    e = OnnxRuntimeEngine(path)
-    return LoadedModel(path, parse_card(e._alone.get_modelmeta().custom_metadata_map[METADATA_KEY], path), e)
+    path = find_model(model, for_gpu=device in GPUS)
+    opened = choose_engine(path, device, engine)
+    if METADATA_KEY in opened.metadata:
+        card = parse_card(opened.metadata[METADATA_KEY], path)
+        if card.precision == "int8" and device in GPUS:
+            raise LeafscopeError(
+                f"{path} is quantised for CPUs. For --device {device}, use the run's model.onnx "
+                "or `leafscope export --precision fp16`"
+            )
+        return LoadedModel(path, card, opened, CellDecoder(card))
+    if ultralytics_models.is_ultralytics(opened):
+        card, decoder = ultralytics_models.describe(opened, path)
+        height, width = opened.input_shape[2:]
+        return LoadedModel(
+            path, card, opened, decoder, (height, width) if height and width else None
+        )
+    raise LeafscopeError(f"{path} was written by neither leafscope nor Ultralytics")

@@ -16,6 +16,7 @@ from leafscope.core.versions import refuse_newer
 
 FORMAT_VERSION = 1
 METADATA_KEY = "leafscope"
+SIMULATED_NOTE = "This model knows only simulated scenes."
 BUNDLED = Path(__file__).parents[1] / "models"
 
 
@@ -48,8 +49,11 @@ class ModelCard(BaseModel):
     size: int = Field(ge=32, le=4096, multiple_of=32)
     """The side of the training pictures. Without tiling, a photo's long side is resized to it."""
     tiling: Tiling | None = None
-    object_size: float
-    """The median labelled box, as the root of its area, in pixels of the training photos."""
+    object_size: float | None
+    """The median labelled box, as the root of its area, in pixels of the training photos.
+
+    Only a model from elsewhere has none.
+    """
     confidence: float = Field(default=0.25, gt=0, le=1)
     nms_iou: float = Field(default=0.6, gt=0, le=1)
     precision: str = "fp32"
@@ -62,15 +66,22 @@ class ModelCard(BaseModel):
     """Counts at `confidence` on photos that training never saw: the measured count error."""
 
 
-def find_model(model: str | Path) -> Path:
+def bundled_models() -> list[str]:
+    return sorted(file.stem for file in BUNDLED.glob("*.onnx") if "." not in file.stem)
+
+
+def find_model(model: str | Path, *, for_gpu: bool = False) -> Path:
     """The file behind a bundled model's name, a path, or a training run's folder."""
-    bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.onnx"))}
+    bundled = bundled_models()
     if isinstance(model, str) and model in bundled:
-        return bundled[model]
+        float_form = BUNDLED / f"{model}.fp16.onnx"
+        return float_form if for_gpu and float_form.exists() else BUNDLED / f"{model}.onnx"
     path = Path(model)
     file = path / "model.onnx" if path.is_dir() else path
     if not file.is_file():
         raise LeafscopeError(f"{file}: no such model. The bundled ones are: {', '.join(bundled)}")
+    if file.suffix.lower() in (".pt", ".pth", ".ckpt", ".safetensors"):
+        raise LeafscopeError(f"{file} holds weights for training. Export it to ONNX first")
     return file
 
 

@@ -14,7 +14,6 @@ from leafscope.networks.blocks.stages import C3, C2f, bottleneck, c3k, squeezed_
 from leafscope.networks.spec import PRETRAINED_PREFIX, STRIDES, NetworkSpec
 
 
-
 class YoloBackbone(nn.Module):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()

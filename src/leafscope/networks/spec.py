@@ -55,7 +55,9 @@ class NetworkSpec(BaseModel):
             faults = [
                 f"unknown key {fault['loc'][0]!r} (keys: {', '.join(NetworkSpec.model_fields)})"
                 if fault["type"] == "extra_forbidden"
-                else ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+                else ": ".join(
+                    [*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]
+                )
                 for fault in error.errors()
             ]
             raise LeafscopeError("; ".join(faults)) from error
@@ -82,11 +84,15 @@ _TSDET: Ideas = {
 _TOBACCO: Ideas = {"P2": {"p2": True}, "BiFPN": {"neck": "bifpn"}, "WIoU": {"box_loss": "wiou2"}}
 
 
-def _ablation(name: str, base: NetworkSpec, ideas: Ideas, *, stepwise: bool) -> dict[str, NetworkSpec]:
+def _ablation(
+    name: str, base: NetworkSpec, ideas: Ideas, *, stepwise: bool
+) -> dict[str, NetworkSpec]:
     """From the baseline to the whole network: one idea more each row, or every combination."""
     rows = {}
     for count in range(len(ideas) + 1):
-        for chosen in itertools.islice(itertools.combinations(ideas, count), 1 if stepwise else None):
+        for chosen in itertools.islice(
+            itertools.combinations(ideas, count), 1 if stepwise else None
+        ):
             changes = {key: value for idea in chosen for key, value in ideas[idea].items()}
             rows["+".join([name, *chosen])] = base.but(**changes)
     return rows

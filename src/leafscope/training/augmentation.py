@@ -57,7 +57,9 @@ def _any_turn(scene: Scene, random: Generator) -> Scene:
 
 def _zoom(random: Generator, least: float, most: float) -> Floats:
     stretch = math.exp(random.uniform(-0.1, 0.1))
-    return math.exp(random.uniform(math.log(least), math.log(most))) * np.array([stretch, 1 / stretch])
+    return math.exp(random.uniform(math.log(least), math.log(most))) * np.array(
+        [stretch, 1 / stretch]
+    )
 
 
 def _somewhere(scene: Scene, random: Generator, view: Floats) -> Floats:
@@ -80,7 +82,9 @@ def crop(scene: Scene, random: Generator, size: int) -> Scene:
 def whole(scene: Scene, random: Generator, size: int, zoom: float) -> Scene:
     """Most or all of a photo, which fills the picture at `zoom`."""
     middle = scene.extent * random.uniform(0.38, 0.62, 2)
-    view = _any_turn(window(scene, middle, zoom * _zoom(random, 0.6, 1.4), (size, size), 0.3), random)
+    view = _any_turn(
+        window(scene, middle, zoom * _zoom(random, 0.6, 1.4), (size, size), 0.3), random
+    )
     # Colour tells one disease from another, so it moves less here.
     return Scene(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
 

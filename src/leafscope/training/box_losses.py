@@ -82,5 +82,7 @@ class BoxLoss(nn.Module):
         if self.training and len(miss):
             self.mean.lerp_(miss.mean(), 0.01)
         outlier = miss.clamp(min=0) / self.mean
-        focus: Tensor = outlier.sqrt() if self.name == "wiou2" else outlier / (3 * 1.9 ** (outlier - 3))
+        focus: Tensor = (
+            outlier.sqrt() if self.name == "wiou2" else outlier / (3 * 1.9 ** (outlier - 3))
+        )
         return focus * pairs.wiou()

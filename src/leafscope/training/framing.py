@@ -21,24 +21,28 @@ _LARGEST_USEFUL = 64
 class Framing:
     size: int
     tiling: Tiling | None
-    object_size: float
 
     def scale_for(self, sample: Sample) -> float:
         """What a photo is resized by before the network sees it."""
         return self.tiling.scale if self.tiling else self.size / max(sample.width, sample.height)
 
 
+def median_object(samples: Sequence[Sample]) -> float:
+    """The root of the median box's area."""
+    return float(np.median(np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])))
+
+
 def choose_framing(samples: Sequence[Sample], size: int | None, tiles: bool | None) -> Framing:
-    """Crops and tiles where shrinking a whole photo would lose its objects; else a size that fits."""
+    """Crops and tiles where shrinking a photo would lose its objects; else a size that fits."""
     objects = np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])
     longest = np.concatenate([np.full(len(s.boxes), max(s.width, s.height)) for s in samples])
-    shares, object_size = objects / longest, float(np.median(objects))
+    shares = objects / longest
     if tiles is None:
         would_shrink = np.median(longest) > 1.5 * _SIZES[-1]
         tiles = bool(would_shrink and np.median(shares) * _SIZES[-1] < _SMALLEST_EASY)
     if tiles:
-        scale = min(1.0, round(_LARGEST_USEFUL / object_size, 2))
-        return Framing(size or _CROP, Tiling(size=640, overlap=0.1, scale=scale), object_size)
+        scale = min(1.0, round(_LARGEST_USEFUL / median_object(samples), 2))
+        return Framing(size or _CROP, Tiling(size=640, overlap=0.1, scale=scale))
     small = np.percentile(shares, 10)
     fitting = next((side for side in _SIZES if small * side >= _SMALLEST_EASY), _SIZES[-1])
-    return Framing(size or fitting, None, object_size)
+    return Framing(size or fitting, None)

@@ -52,7 +52,9 @@ class Logbook(Callback):
         before = (learner.history[-1]["progress"] or 0) if learner.history else 0
         row = learner.close_epoch()
         if not all(math.isfinite(row[part] or 0) for part in PARTS):
-            raise LeafscopeError("training diverged: the loss is not a number. Try another --recipe")
+            raise LeafscopeError(
+                "training diverged: the loss is not a number. Try another --recipe"
+            )
         is_due = int(learner.progress * _VALIDATIONS) > int(before * _VALIDATIONS)
         if learner.global_rank == 0:
             if is_due:

@@ -36,7 +36,7 @@ def has_bf16(accelerator: str) -> bool:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and every step pays to fault it in again."""
+    """glibc hands each large tensor back to the kernel, and each step faults it in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

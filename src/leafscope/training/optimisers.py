@@ -20,7 +20,9 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     x = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+        x = torch.addmm(
+            x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445
+        )
     return x.T if is_tall else x
 
 
@@ -60,7 +62,9 @@ def _kind_of(name: str, weight: Tensor) -> str:
     return "kernel" if is_depthwise or is_output else "dense"
 
 
-def make_optimiser(network: Network, recipe: Recipe, is_backbone_trained: bool) -> torch.optim.Optimizer:
+def make_optimiser(
+    network: Network, recipe: Recipe, is_backbone_trained: bool
+) -> torch.optim.Optimizer:
     members = defaultdict(list)
     for name, weight in network.named_parameters():
         if weight.requires_grad:

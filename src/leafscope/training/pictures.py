@@ -64,7 +64,10 @@ class Pictures(Dataset[Scene]):
         epoch, place, is_ending = ticket
         count, size = len(self.samples), self.framing.size
         order = np.random.default_rng([self.seed, epoch]).permutation(count)
-        index, random = int(order[place % count]), np.random.default_rng([self.seed, epoch, place, 1])
+        index, random = (
+            int(order[place % count]),
+            np.random.default_rng([self.seed, epoch, place, 1]),
+        )
         if self.classic:
             others = [] if is_ending else random.integers(count, size=3).tolist()
             scenes = [self.plain(each, random) for each in (index, *others)]

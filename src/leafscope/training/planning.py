@@ -1,16 +1,20 @@
 """Making every choice that a request leaves open."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from leafscope.core.boxes import iou
 from leafscope.core.errors import LeafscopeError
-from leafscope.datasets.dataset import Dataset
+from leafscope.datasets.dataset import Dataset, Sample
 from leafscope.inference.model_file import ModelCard
+from leafscope.inference.spatial_hash import nearby_pairs
 from leafscope.inference.tiling import STRIDE
 from leafscope.networks.choosing import choose_network
-from leafscope.training.framing import choose_framing
+from leafscope.training.framing import choose_framing, median_object
 from leafscope.training.recipes import QAT_EPOCHS, QAT_RATE_SHARE, RECIPES
 from leafscope.training.settings import Plan, Request
 from leafscope.training.weights import read_description
@@ -27,7 +31,18 @@ def digest_of(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
-def make_plan(request: Request, dataset: Dataset) -> Plan:
+def _nms_iou(samples: Sequence[Sample]) -> float:
+    """As low as it can be, to remove the most doubles, while true neighbours stay apart."""
+    overlaps = []
+    for sample in samples:
+        first, second = nearby_pairs(sample.boxes, sample.classes)
+        closest, each = np.zeros(len(sample.boxes)), iou(sample.boxes[first], sample.boxes[second])
+        np.maximum.at(closest, np.concatenate([first, second]), np.tile(each, 2))
+        overlaps.append(closest)
+    return round(float(np.clip(np.percentile(np.concatenate(overlaps), 98), 0.45, 0.7)), 2)
+
+
+def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
     if request.size and (request.size % STRIDE or not 64 <= request.size <= 4096):
         raise LeafscopeError(f"--size must be a multiple of {STRIDE}, from 64 to 4096")
     if request.recipe not in (None, *RECIPES):
@@ -58,7 +73,8 @@ def make_plan(request: Request, dataset: Dataset) -> Plan:
         strides=spec.strides,
         size=framing.size,
         tiling=framing.tiling,
-        object_size=round(framing.object_size, 1),
+        object_size=round(median_object(train), 1),
+        nms_iou=_nms_iou(train),
         simulated=bool(request.simulated),
         data={
             "name": dataset.root.resolve().name,
@@ -67,7 +83,14 @@ def make_plan(request: Request, dataset: Dataset) -> Plan:
             "leaked_photos": len(dataset.leaked),
         },
     )
-    return Plan(request=request, spec=spec, recipe=recipe, card=card, data_digest=digest_of(dataset))
+    return Plan(
+        request=request,
+        spec=spec,
+        recipe=recipe,
+        card=card,
+        data=data.absolute(),
+        data_digest=digest_of(dataset),
+    )
 
 
 def check_resumable(plan: Plan, request: Request, dataset: Dataset) -> None:

@@ -44,7 +44,7 @@ def train(
 
     with _claimed(folder):
         if folder.is_empty():
-            plan = make_plan(request, dataset)
+            plan = make_plan(request, data, dataset)
         elif resume:
             plan = folder.read_plan()
             check_resumable(plan, request, dataset)

@@ -46,6 +46,7 @@ class Plan(BaseModel):
     spec: NetworkSpec
     recipe: Recipe
     card: ModelCard
+    data: Path
     data_digest: str
 
     @property
@@ -59,4 +60,4 @@ class Plan(BaseModel):
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.card.size, self.card.tiling, self.card.object_size)
+        return Framing(self.card.size, self.card.tiling)

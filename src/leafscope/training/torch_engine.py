@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from leafscope.core.arrays import Floats, Pixels
+from leafscope.inference.decoding import CellDecoder
 from leafscope.inference.engines.base import Runner
 from leafscope.inference.loading import LoadedModel
 from leafscope.inference.model_file import ModelCard
@@ -16,6 +17,7 @@ class TorchEngine:
     name = "pytorch"
     streams = 1
     batch = 1
+    takes_any_shape = True
 
     def __init__(self, network: Network) -> None:
         self._network = network.eval()
@@ -31,4 +33,4 @@ class TorchEngine:
 
 
 def as_model(network: Network, card: ModelCard) -> LoadedModel:
-    return LoadedModel(Path(card.network), card, TorchEngine(network))
+    return LoadedModel(Path(card.network), card, TorchEngine(network), CellDecoder(card))

@@ -27,7 +27,7 @@ def save_weights(run: Path, network: Network, card: ModelCard) -> None:
         draft.write_bytes(save(tensors, description))
 
 
-def _file_of(run: Path) -> Path:
+def weights_file(run: Path) -> Path:
     """`run` is a run's folder, its weights, or the model file beside them."""
     file = run if run.suffix == ".safetensors" else (run.parent if run.is_file() else run) / _NAME
     if not file.is_file():
@@ -36,7 +36,7 @@ def _file_of(run: Path) -> Path:
 
 
 def read_description(run: Path) -> tuple[NetworkSpec, ModelCard]:
-    file = _file_of(run)
+    file = weights_file(run)
     try:
         with safe_open(file, "pt") as stored:
             description = stored.metadata() or {}
@@ -50,7 +50,7 @@ def read_description(run: Path) -> tuple[NetworkSpec, ModelCard]:
 def load_network(run: Path) -> tuple[Network, ModelCard]:
     spec, card = read_description(run)
     network = Network(spec, len(card.names))
-    network.load_state_dict(load_file(_file_of(run)))
+    network.load_state_dict(load_file(weights_file(run)))
     return network.eval(), card
 
 
@@ -61,7 +61,7 @@ def network_from(run: Path, names: tuple[str, ...]) -> Network:
     fresh = network.state_dict()
     shared = [name for name in names if name in card.names]
     rows, earlier_rows = list(map(names.index, shared)), list(map(card.names.index, shared))
-    for key, value in load_file(_file_of(run)).items():
+    for key, value in load_file(weights_file(run)).items():
         if ".class_output." in key:
             if value.shape[1:] == fresh[key].shape[1:]:
                 fresh[key][rows] = value[earlier_rows]

@@ -5,11 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+import platformdirs
+
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
 
 Runner = Callable[[Pixels], Sequence[Floats]]
-"""Runs one batch, on one thread at a time. Its outputs hold until it is called again."""
+"""Runs one batch (uint8, batch × height × width × 3), on one thread at a time.
+
+Its outputs hold until it is called again.
+"""
 
 
 class Engine(Protocol):
@@ -18,9 +23,19 @@ class Engine(Protocol):
     """How many runners are worth keeping busy at once."""
     batch: int
     """How many tiles are worth passing in one call."""
+    takes_any_shape: bool
+    """False where each new height and width is costly to prepare."""
 
     def runner(self, *, alone: bool) -> Runner:
         """A new runner: `alone` with the whole device, or else as one of `streams`."""
+
+
+class FileEngine(Engine, Protocol):
+    """An engine that has opened an ONNX file."""
+
+    metadata: dict[str, str]
+    input_shape: tuple[int | None, ...]
+    """As the graph declares it, with None for a free side."""
 
 
 def usable_cores() -> int:
@@ -30,6 +45,10 @@ def usable_cores() -> int:
 def cpu_streams() -> int:
     # Beyond this, each further stream costs more memory than it saves time.
     return min(usable_cores(), 8)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LEAFSCOPE_CACHE") or platformdirs.user_cache_path("leafscope"))
 
 
 def not_a_model(path: Path) -> LeafscopeError:

@@ -1,17 +1,85 @@
-"""Picking the engine."""
+"""Picking the engine: the one asked for, or else the one that is faster on this machine."""
 
+import hashlib
+import platform
+import time
+from contextlib import suppress
+from importlib import metadata, util
 from pathlib import Path
 
-from leafscope.inference.engines.base import Engine
+import numpy as np
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.outputs import write_text
+from leafscope.inference.engines.base import FileEngine, cache_folder, usable_cores
 
 ENGINES = ("openvino", "onnxruntime")
+GPUS = ("cuda", "tensorrt")
+# One short race is noisy and its result is kept, so the usual winner has a head start.
+_HEAD_START = 1.3
 
 
-def open_engine(name: str, path: Path, *, exact: bool = False) -> Engine:
+def installed_engines() -> list[str]:
+    return [name for name in ENGINES if util.find_spec(name)]
+
+
+def open_engine(name: str, path: Path, *, exact: bool = False) -> FileEngine:
+    # Each library takes a while to import, so only the one in use is.
     if name == "openvino":
         from leafscope.inference.engines.openvino_cpu import OpenVinoEngine
 
         return OpenVinoEngine(path, exact=exact)
-    from leafscope.inference.engines.onnx_runtime import OnnxRuntimeEngine
+    if name == "onnxruntime":
+        from leafscope.inference.engines.onnx_runtime import OnnxRuntimeEngine
 
-    return OnnxRuntimeEngine(path)
+        return OnnxRuntimeEngine(path)
+    from leafscope.inference.engines.nvidia import NvidiaEngine
+
+    return NvidiaEngine(name, path)
+
+
+def choose_engine(path: Path, device: str, engine: str | None) -> FileEngine:
+    if device not in ("cpu", *GPUS):
+        raise LeafscopeError(f"no device {device!r}. There are: cpu, {', '.join(GPUS)}")
+    if device in GPUS:
+        if engine not in (None, "onnxruntime"):
+            raise LeafscopeError(f"--device {device} runs on onnxruntime, not on {engine}")
+        return open_engine(device, path)
+    installed = installed_engines()
+    if engine and engine not in installed:
+        raise LeafscopeError(f"no engine {engine!r} here. Installed: {', '.join(installed)}")
+    if engine or len(installed) == 1:
+        return open_engine(engine or installed[0], path)
+
+    verdict = _verdict_file(path)
+    if verdict.is_file() and (name := verdict.read_text(encoding="utf-8")) in ENGINES:
+        return open_engine(name, path)
+    usual, other = (open_engine(name, path) for name in ENGINES)
+    usual_seconds, other_seconds = _race(usual, other)
+    winner = other if other_seconds * _HEAD_START < usual_seconds else usual
+    with suppress(OSError):  # With nowhere to write, the race is run each time.
+        write_text(verdict, winner.name)
+    return winner
+
+
+def _verdict_file(model: Path) -> Path:
+    facts = platform.node(), platform.machine(), usable_cores(), metadata.version("openvino")
+    key = hashlib.sha256(repr(facts).encode() + model.read_bytes()).hexdigest()
+    return cache_folder() / "engines" / key[:24]
+
+
+def _race(*engines: FileEngine) -> list[float]:
+    """Each engine's best time on a small picture, taking turns."""
+    batch, *sides = engines[0].input_shape
+    if len(sides) != 3:
+        return [0.0] * len(engines)
+    height, width = sides[:2] if sides[2] == 3 else sides[1:]
+    pixels = np.zeros((batch or 1, height or 320, width or 320, 3), np.uint8)
+    runners = [engine.runner(alone=False) for engine in engines]
+    best = [np.inf] * len(engines)
+    for _ in range(4):
+        for index, run in enumerate(runners):
+            began = time.perf_counter()
+            run(pixels)
+            best[index] = min(best[index], time.perf_counter() - began)
+    return best

@@ -15,31 +15,32 @@ from leafscope.inference.engines.base import Runner, cpu_streams, not_a_model
 class OpenVinoEngine:
     name = "openvino"
     batch = 1
+    takes_any_shape = True
 
     def __init__(self, path: Path, *, exact: bool = False) -> None:
+        """Unless `exact`, OpenVINO computes in bf16 or fp16 where the CPU has them."""
         self.streams = cpu_streams()
         self._core = openvino.Core()
         try:
-            self._graph = self._core.read_model(path.read_bytes())
+            graph = self._core.read_model(path.read_bytes())
         except RuntimeError as error:
             raise not_a_model(path) from error
-        info = self._graph.get_rt_info()
-        notes = info["framework"] if "framework" in info else {}
-        self.metadata = {key: value.astype(str) for key, value in notes.items()}
-        sides = self._graph.input(0).get_partial_shape()
+        info = graph.get_rt_info()
+        notes = info["framework"] if "framework" in info else {}  # noqa: SIM401 (it has no `get`)
+        self.metadata: dict[str, str] = {key: value.astype(str) for key, value in notes.items()}
+        sides = graph.input(0).get_partial_shape()
         self.input_shape = tuple(side.get_length() if side.is_static else None for side in sides)
-        self._path, self._is_exact = path, exact
+        self._graph, self._path, self._is_exact = graph, path, exact
         self._compiled: dict[bool, Any] = {}
         self._lock = threading.Lock()
 
     def _compile(self, alone: bool) -> Any:
-        settings = {"NUM_STREAMS": "1" if alone else str(self.streams)}
         # Pinned threads would fight those of any other process that runs a model.
-        settings["ENABLE_CPU_PINNING"] = "NO"
+        settings = {"NUM_STREAMS": "1" if alone else str(self.streams), "ENABLE_CPU_PINNING": "NO"}
         if self._is_exact:
             settings["INFERENCE_PRECISION_HINT"] = "f32"
         try:
-            return self._core.compile_model(self._graph, "CPU", settings)
+            return self._core.compile_model(_taking_bytes(self._graph.clone()), "CPU", settings)
         except RuntimeError as error:
             raise LeafscopeError(f"OpenVINO cannot run {self._path}: {error}") from error
 
@@ -56,3 +57,14 @@ class OpenVinoEngine:
             return [tensor.data for tensor in request.output_tensors]
 
         return run
+
+
+def _taking_bytes(graph: Any) -> Any:
+    """Fold the conversion to planes in 0–1 into a graph that expects them."""
+    if graph.input(0).get_element_type() == openvino.Type.u8:
+        return graph
+    steps = openvino.preprocess.PrePostProcessor(graph)
+    steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+    steps.input().model().set_layout(openvino.Layout("NCHW"))
+    steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+    return steps.build()

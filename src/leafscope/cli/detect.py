@@ -1,0 +1,104 @@
+"""`leafscope detect`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from leafscope.cli.output import (
+    ConfidenceOption,
+    DeviceOption,
+    JsonOption,
+    progress_bar,
+    say,
+    show,
+    show_json,
+)
+from leafscope.core.errors import LeafscopeError, UnreadableImageError
+
+if TYPE_CHECKING:
+    from leafscope.inference.model_file import ModelCard, Tiling
+
+ModelOption = Annotated[str, typer.Option(help="A bundled model's name, or a path.")]
+EngineOption = Annotated[
+    str | None, typer.Option(help="openvino or onnxruntime. Default: the faster here.")
+]
+TileOption = Annotated[
+    int | None, typer.Option(help="Cut photos into tiles of this side. Default: as the model says.")
+]
+OverlapOption = Annotated[
+    float | None, typer.Option(help="The share of a tile that its neighbour also sees.")
+]
+
+
+def tiling_from(card: "ModelCard", size: int | None, overlap: float | None) -> "Tiling | None":
+    from leafscope.inference.model_file import Tiling
+
+    if size is None and overlap is None:
+        return card.tiling
+    own = card.tiling or Tiling(size=card.size, overlap=0.1)
+    try:
+        return Tiling(
+            size=own.size if size is None else size,
+            overlap=own.overlap if overlap is None else overlap,
+            scale=own.scale,
+        )
+    except ValueError as error:
+        raise LeafscopeError(
+            "a tile's side is a multiple of 32 from 64 to 4096, and its overlap from 0 to 0.5"
+        ) from error
+
+
+def detect(
+    paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    model: ModelOption = "tea-shoots",
+    confidence: ConfidenceOption = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write annotated pictures, CSV and JSON Lines here.")
+    ] = None,
+    tile: TileOption = None,
+    overlap: OverlapOption = None,
+    device: DeviceOption = "cpu",
+    engine: EngineOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find and count objects in photos.
+
+    Example: leafscope detect flight/ --out results
+    """
+    from leafscope.core.images import find_images
+    from leafscope.inference.detector import Detector
+    from leafscope.inference.loading import load_model
+    from leafscope.inference.model_file import SIMULATED_NOTE
+    from leafscope.inference.results import as_record, saving_results
+
+    files = find_images(paths)
+    if not files:
+        raise LeafscopeError(f"no pictures in {', '.join(map(str, paths))}")
+    loaded = load_model(model, device, engine)
+    card = loaded.card
+    detector = Detector(loaded, confidence=confidence, tiling=tiling_from(card, tile, overlap))
+    if card.simulated:
+        say(SIMULATED_NOTE)
+
+    failures = 0
+    with saving_results(out, files, card) if out else nullcontext() as save, progress_bar() as bar:
+        for photo in bar.track(detector.many(files), len(files), description="Detecting"):
+            if isinstance(photo, UnreadableImageError):
+                say(f"Skipped {photo}")
+                failures += 1
+                continue
+            if as_json:
+                show_json(as_record(photo, card))
+            else:
+                counts = [
+                    f"{count} {name}" for name, count in photo.found.counts().items() if count
+                ]
+                show(f"{photo.path}: {', '.join(counts) or 'nothing found'}")
+            if save:
+                save(photo)
+    if out:
+        say(f"Results are in {out}")
+    if failures:
+        raise typer.Exit(1 if failures < len(files) else 2)

@@ -1,0 +1,39 @@
+"""`leafscope explain`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from leafscope.cli.output import show
+from leafscope.core.errors import LeafscopeError
+
+_MOST_PHOTOS = 24
+
+
+def explain(
+    paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    model: Annotated[list[Path], typer.Option(help="A finished run's folder. Repeat for more.")],
+    method: Annotated[
+        Literal["grad-cam", "eigen-cam", "both"], typer.Option(help="Which heat map.")
+    ] = "both",
+    out: Annotated[Path | None, typer.Option(help="Default: a new folder in runs/.")] = None,
+) -> None:
+    """Draw heat maps of where models look, side by side.
+
+    Example: leafscope explain leaf.jpg --model runs/yolov8n --model runs/gde-yolo
+    """
+    from leafscope.core.images import find_images
+    from leafscope.core.outputs import new_folder
+    from leafscope.training.heat_maps import METHODS, draw_heat_maps
+
+    photos = find_images(paths)
+    if not 0 < len(photos) <= _MOST_PHOTOS:
+        raise LeafscopeError(f"one figure holds 1 to {_MOST_PHOTOS} photos, not {len(photos)}")
+    out = out or new_folder(Path("runs", "explain"))
+    files = {each: out / f"{each}.png" for each in METHODS if method in (each, "both")}
+    if any(file.exists() for file in files.values()):
+        raise LeafscopeError(f"{out} already holds heat maps: choose another --out")
+    for each, file in files.items():
+        draw_heat_maps(model, photos, each, file)
+        show(f"Wrote {file}")

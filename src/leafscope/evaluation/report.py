@@ -1,0 +1,79 @@
+"""The evaluation report: scores, curves, what is confused with what, and the worst photos."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from leafscope.core.arrays import Ints
+from leafscope.core.detections import Detections
+from leafscope.core.drawing import PALETTE, annotate
+from leafscope.core.images import read_image
+from leafscope.core.reports import jpeg_uri, png_uri, write_report
+from leafscope.evaluation.curves import f1_png, precision_recall_png
+from leafscope.evaluation.evaluating import Evaluation
+from leafscope.evaluation.matching import IOU_LEVELS, pair_up
+from leafscope.evaluation.metrics import HEADINGS, Scores
+
+_WORST_SHOWN = 6
+_OUTCOMES = ("false", "right", "missed")
+
+
+def confusion_matrix(predictions: Sequence[Detections], truths: Sequence[Detections]) -> Ints:
+    """Labelled class by found class, at IoU 0.5. The last row and column stand for nothing."""
+    nothing = len(truths[0].names)
+    matrix = np.zeros((nothing + 1, nothing + 1), np.int64)
+    for found, truth in zip(predictions, truths, strict=True):
+        taken = pair_up(found, truth, IOU_LEVELS[:1])[0]
+        # Only what is left may pair across classes, so the diagonal holds just the right boxes.
+        left, spare = np.flatnonzero(taken < 0), np.setdiff1d(np.arange(len(truth)), taken)
+        crossed = pair_up(found[left], truth[spare], IOU_LEVELS[:1], by_class=False)[0]
+        taken[left] = np.append(spare, -1)[crossed]
+        np.add.at(matrix, (np.append(truth.classes, nothing)[taken], found.classes), 1)
+        np.add.at(matrix[:, nothing], np.delete(truth.classes, taken[taken >= 0]), 1)
+    return matrix
+
+
+def _outcomes(found: Detections, truth: Detections) -> Detections:
+    """Found and missed boxes together, with _OUTCOMES for classes."""
+    taken = pair_up(found, truth, IOU_LEVELS[:1])[0]
+    missed = np.delete(truth.boxes, taken[taken >= 0], axis=0)
+    kinds = np.append(taken >= 0, np.full(len(missed), 2))
+    return Detections.of(
+        np.concatenate([found.boxes, missed]), np.ones(len(kinds)), kinds, _OUTCOMES
+    )
+
+
+def _worst_photos(evaluation: Evaluation, kept: list[Detections]) -> list[dict[str, object]]:
+    outcomes = list(map(_outcomes, kept, evaluation.truths))
+    errors = np.array([np.sum(outcome.classes != 1) for outcome in outcomes])
+    photos = []
+    for index in np.argsort(-errors, kind="stable")[: min(_WORST_SHOWN, np.count_nonzero(errors))]:
+        path, outcome = evaluation.dataset.samples[index].image, outcomes[index]
+        captions = None if len(outcome) > 20 else [_OUTCOMES[kind] for kind in outcome.classes]
+        picture = annotate(read_image(path), outcome, captions=captions or [], longest=1400)
+        photos.append({"name": path.name, "picture": jpeg_uri(picture), **outcome.counts()})
+    return photos
+
+
+def write_evaluation_report(
+    path: Path, evaluation: Evaluation, scores: Scores, conditions: Mapping[str, Scores]
+) -> None:
+    kept = [found[found.scores >= scores.confidence] for found in evaluation.predictions]
+    classes = scores.labelled_classes
+    precisions = {name: each.precision_by_recall for name, each in classes.items()}
+    f1s = {name: each.f1_by_confidence for name, each in classes.items()}
+    write_report(
+        path,
+        "leafscope.evaluation",
+        "evaluation.html",
+        evaluation=evaluation,
+        scores=scores,
+        conditions=conditions,
+        headings=HEADINGS,
+        precision_recall=png_uri(precision_recall_png(precisions)),
+        f1=png_uri(f1_png(f1s, scores.confidence)),
+        confusion=confusion_matrix(kept, evaluation.truths).tolist(),
+        colours=dict(zip(_OUTCOMES, PALETTE, strict=False)),
+        worst=_worst_photos(evaluation, kept),
+    )

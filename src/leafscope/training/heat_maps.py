@@ -1,0 +1,93 @@
+"""Where in a picture a network finds its evidence: Grad-CAM and EigenCAM."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.images import read_image
+from leafscope.core.plots import figure, save_figure
+from leafscope.core.resizing import resize, shrink
+from leafscope.inference.model_file import ModelCard
+from leafscope.inference.tiling import plan_grid, whole_strides
+from leafscope.networks.network import Network
+from leafscope.training.weights import load_network
+
+Method = Literal["grad-cam", "eigen-cam"]
+METHODS: tuple[Method, ...] = get_args(Method)
+_LARGEST_VIEW = 1280
+
+
+def heat_map(network: Network, card: ModelCard, photo: Pixels, method: Method) -> Floats:
+    """From 0 to 1, over the whole of `photo`, at the size at which the network sees it."""
+    scale = card.tiling.scale if card.tiling else card.size / max(photo.shape[:2])
+    seen = resize(photo, scale)
+    height, width = seen.shape[:2]
+    grid = plan_grid(width, height, (whole_strides(height), whole_strides(width)), 0)
+    padded = np.empty((1, *grid.shape, 3), np.uint8)
+    grid.cut(seen, 0, padded[0])
+    with torch.no_grad():
+        levels = network.levels(torch.from_numpy(padded))
+    logits = network.predict([level.requires_grad_() for level in levels])[0][0].amax(1)
+    scores = logits.detach().sigmoid()
+    # The cells that detect something, or in an empty photo the one that comes nearest.
+    detecting = scores * (scores >= min(card.confidence, float(scores.max())))
+    gradients = torch.autograd.grad((logits * detecting).sum(), levels)
+
+    total = torch.zeros(grid.shape)
+    evidence = detecting.split([level[0, 0].numel() for level in levels])
+    for level, gradient, found in zip(levels, gradients, evidence, strict=True):
+        features = level.detach()[0].flatten(1)
+        features = features - features.mean(1, keepdim=True)
+        if method == "grad-cam":
+            heat = gradient[0].mean((1, 2)) @ features
+        else:
+            heat = _first_component(features, found)
+        heat = heat.relu().reshape(1, 1, *level.shape[2:])
+        # Each level counts for as much as it detects.
+        heat = heat / heat.max().clamp(min=1e-12) * found.sum()
+        total += functional.interpolate(heat, grid.shape, mode="bilinear")[0, 0]
+    total = total[:height, :width]
+    return (total / total.max().clamp(min=1e-12)).numpy()
+
+
+def _first_component(features: Tensor, found: Tensor) -> Tensor:
+    heat: Tensor = torch.linalg.eigh(features @ features.T).eigenvectors[:, -1] @ features
+    # A component's sign is arbitrary: take the one under which detections are warm.
+    return heat if heat @ found >= 0 else -heat
+
+
+def _middle(photo: Pixels, side: int) -> Pixels:
+    top, left = (max(0, (length - side) // 2) for length in photo.shape[:2])
+    return photo[top : top + side, left : left + side]
+
+
+def draw_heat_maps(runs: Sequence[Path], photos: Sequence[Path], method: Method, out: Path) -> None:
+    """A row for each photo and a column for each run. Of a tiled photo, the middle is shown."""
+    models = [load_network(run) for run in runs]
+    tiled = [round(_LARGEST_VIEW / card.tiling.scale) for _, card in models if card.tiling]
+    titles = [
+        f"{run.resolve().name}: {card.network}{' (simulated scenes only)' * card.simulated}"
+        for run, (_, card) in zip(runs, models, strict=True)
+    ]
+    names = [*titles, *(photo.name for photo in photos)]
+    with figure(3.6 * (len(runs) + 1), 3.6 * len(photos), names) as drawn:
+        rows = drawn.subplots(len(photos), len(runs) + 1, squeeze=False)
+        for row, path in zip(rows, photos, strict=True):
+            photo = _middle(read_image(path), min(tiled)) if tiled else read_image(path)
+            shown = shrink(photo, 640)
+            for axes, title in zip(row, [path.name, *titles], strict=True):
+                axes.imshow(shown, extent=(0, shown.shape[1], shown.shape[0], 0))
+                axes.set_title(title, fontsize=8)
+                axes.set_axis_off()
+            for axes, (network, card) in zip(row[1:], models, strict=True):
+                heat = heat_map(network, card, photo, method)
+                extent = axes.images[0].get_extent()
+                axes.imshow(heat, "turbo", alpha=0.55, vmin=0, vmax=1, extent=extent)
+        drawn.suptitle(method)
+        save_figure(drawn, out)
