@@ -1,0 +1,94 @@
+"""The JSON Lines that `leafscope detect --json` prints, as a source to judge again."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+
+from leafscope.belt.rule import MOST_BOXES
+from leafscope.core.detections import Detections
+from leafscope.core.errors import LeafscopeError
+from leafscope.inference.video.frames import Frame, Item, SourceKind
+from leafscope.inference.video.recordings import identity_of
+
+_LONGEST_LINE = 2_000_000
+_FARTHEST = 1e7
+
+
+class _Box(BaseModel):
+    name: str = Field(alias="class")
+    score: FiniteFloat = 1
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class _Line(BaseModel):
+    image: str
+    detections: list[_Box] = Field(max_length=MOST_BOXES)
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DetectedFrame(Frame):
+    """A photo of which only the boxes are known: its `pixels` are empty."""
+
+    found: Detections
+
+
+class DetectLines:
+    kind: SourceKind = "photos"
+
+    def __init__(self, path: Path, confidence: float | None = None) -> None:
+        self._path, self._confidence = path, confidence or 0
+        self.label = str(path)
+        self.identity: str | None = f"{identity_of([path])} {confidence}"
+        # Read through first, so that a fault on the last line leaves nothing half done.
+        names: set[str] = set()
+        count, self.simulated = 0, False
+        for line in self._lines():
+            names.update(box.name for box in line.detections)
+            count, self.simulated = count + 1, self.simulated or line.simulated
+        if not count:
+            raise LeafscopeError(f"{path} is empty")
+        self.names = tuple(sorted(names))
+        self.length: int | None = count
+
+    def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
+        for index, line in enumerate(self._lines()):
+            if stop.is_set():
+                return
+            if index >= skip:
+                kept = [box for box in line.detections if box.score >= self._confidence]
+                classes = [self.names.index(box.name) for box in kept]
+                found = Detections.of(
+                    [b.box for b in kept], [b.score for b in kept], classes, self.names
+                )
+                no_pixels = np.zeros((0, 0, 3), np.uint8)
+                yield DetectedFrame(no_pixels, index, image=Path(line.image), found=found)
+
+    def _lines(self) -> Iterator[_Line]:
+        try:
+            with self._path.open(encoding="utf-8-sig") as file:
+                texts = iter(lambda: file.readline(_LONGEST_LINE), "")
+                for number, text in enumerate(texts, 1):
+                    if text.strip():
+                        yield _parse(text, f"{self._path}, line {number}")
+        except UnicodeDecodeError as error:
+            raise LeafscopeError(f"{self._path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def _parse(text: str, where: str) -> _Line:
+    if len(text) >= _LONGEST_LINE:
+        raise LeafscopeError(f"{where}: longer than the limit of {_LONGEST_LINE:,} characters")
+    try:
+        line = _Line.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        raise LeafscopeError(f"{where}: not a line from `detect --json`: {fault}") from error
+    for left, top, right, bottom in (found.box for found in line.detections):
+        if not (-_FARTHEST < left <= right < _FARTHEST and -_FARTHEST < top <= bottom < _FARTHEST):
+            raise LeafscopeError(f"{where}: {[left, top, right, bottom]} is not x1, y1, x2, y2")
+    return line

@@ -1,0 +1,86 @@
+"""What a source gives: frames, and word of the frames that it could not give."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Literal, Protocol, TypeAlias
+
+import cv2
+import numpy as np
+
+from leafscope.core.arrays import Pixels
+from leafscope.core.detections import Detections
+from leafscope.core.errors import LeafscopeError
+from leafscope.inference.model_file import ModelCard
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    pixels: Pixels
+    index: int
+    time: float = 0
+    """Seconds into a video. For a live source, Unix time that never runs backwards."""
+    clock: float | None = None
+    """When it was taken, in Unix time, where that is known."""
+    image: Path | None = None
+    """Set for a photo, which has nothing to do with the frame before it."""
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A time without frames. One that is noticed while it lasts comes twice: first with no end."""
+
+    start: float
+    reason: str
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A photo, or a part of a video, that is damaged."""
+
+    index: int
+    message: str
+
+
+Item: TypeAlias = Frame | Outage | Unreadable
+SourceKind: TypeAlias = Literal["photos", "video", "live"]
+
+
+class Source(Protocol):
+    kind: SourceKind
+    label: str
+    """Safe to show and store: it holds no password."""
+    identity: str | None
+    """Equal for the same camera, or the same unchanged files."""
+    length: int | None
+
+    def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
+        """Yield from frame `skip` on, until the source ends or `stop` is set."""
+
+
+class Finder(Protocol):
+    """What the jobs use of a `Detector`."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def path(self) -> Path: ...
+    @property
+    def card(self) -> ModelCard: ...
+    def __call__(self, pixels: Pixels, /) -> Detections: ...
+
+
+def as_rgb(array: Pixels) -> Pixels:
+    """A copy, because a camera's SDK writes its next frame into the same buffer."""
+    is_picture = isinstance(array, np.ndarray) and array.ndim in (2, 3) and array.size > 0
+    if not is_picture or array.dtype != np.uint8 or array.shape[2:] not in ((), (1,), (3,)):
+        raise LeafscopeError(
+            "a frame must be a uint8 array, height × width (grey) or height × width × 3 (RGB)"
+        )
+    if array.shape[2:] == (3,):
+        return array.copy()
+    return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2RGB), np.uint8)
