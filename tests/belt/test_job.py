@@ -183,7 +183,8 @@ def test_an_outage_and_a_restart_on_a_stream_lose_and_double_nothing(tmp_path):
 
 
 def test_memory_is_flat_over_20000_frames(tmp_path):
-    lap = pan(strip([2, 9, 4], pitch=200, width=100, height=56, top=4), range(0, 600, 12), 100)
+    row = strip([2, 9, 4], pitch=1500, width=100, height=56, top=4)
+    lap = pan(row, range(0, 4500, 12), width=100)
     finder = SquareFinder()
     found, frames = itertools.cycle([finder(pixels) for pixels in lap]), itertools.cycle(lap)
     blocks = []
@@ -199,6 +200,6 @@ def test_memory_is_flat_over_20000_frames(tmp_path):
 
     source = ArraySource(itertools.islice(frames, 20_000), fps=1)
     job = BeltJob(source, Remembering(), Outputs(tmp_path), quota_mb=0.05)
-    assert job.run(measure).total.bunches == 1200
-    # One object left behind by each bunch would be 1,080.
+    assert job.run(measure).total.bunches == 160
+    # A track left behind by each bunch would be over 2,000, and one number a frame 18,000.
     assert blocks[1] - blocks[0] < 800

@@ -25,7 +25,7 @@ class _Box(BaseModel):
 
 
 class _Line(BaseModel):
-    image: str
+    image: str = Field(min_length=1)
     detections: list[_Box] = Field(max_length=MOST_BOXES)
     simulated: bool = False
 
@@ -66,7 +66,7 @@ class DetectLines:
                     [b.box for b in kept], [b.score for b in kept], classes, self.names
                 )
                 no_pixels = np.zeros((0, 0, 3), np.uint8)
-                yield DetectedFrame(no_pixels, index, image=Path(line.image), found=found)
+                yield DetectedFrame(no_pixels, index, image=line.image, found=found)
 
     def _lines(self) -> Iterator[_Line]:
         try:
@@ -83,10 +83,11 @@ def _parse(text: str, where: str) -> _Line:
     if len(text) >= _LONGEST_LINE:
         raise LeafscopeError(f"{where}: longer than the limit of {_LONGEST_LINE:,} characters")
     try:
-        line = _Line.model_validate_json(text)
+        line = _Line.model_validate_json(text.rstrip())
     except ValidationError as error:
         first = error.errors()[0]
         fault = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        fault = fault.replace("line 1 column", "column")
         raise LeafscopeError(f"{where}: not a line from `detect --json`: {fault}") from error
     for left, top, right, bottom in (found.box for found in line.detections):
         if not (-_FARTHEST < left <= right < _FARTHEST and -_FARTHEST < top <= bottom < _FARTHEST):

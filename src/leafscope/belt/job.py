@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable
 from contextlib import closing
+from importlib.metadata import version
 from threading import Event as Flag
 
 import numpy as np
@@ -106,10 +107,14 @@ class BeltJob:
             return write_belt_report(recorder.store, run.id, recorder.folder, self._shifts)
 
     def _identity(self) -> str | None:
-        if self.source.kind == "live" or self.source.identity is None:
-            return self.source.identity
+        if self.source.identity is None:
+            return None
+        if self.source.kind == "live":
+            # A line is one run whatever its settings, but a trial must not join its real records.
+            return self.source.identity + " simulated" * self.monitor.simulated
         model = self._detector and (identity_of([self._detector.path]), self._detector.confidence)
-        return repr((self.source.identity, model, self.limit, dataclasses.astuple(self._rule)))
+        settings = version("leafscope"), model, self.limit, dataclasses.astuple(self._rule)
+        return f"{self.source.identity} {settings}"
 
     def _repeat_stored(self, recorder: Recorder) -> None:
         """Tell the caller, though not the broker, what earlier starts found in these files."""
@@ -167,9 +172,7 @@ class BeltJob:
             title = f"Unqualified: {tally.stems} stems, limit {limit}"
             title += " · simulated model" * self.monitor.simulated
             snapshot = self._snapshots.save(judged.number, judged.view, title)
-        place = (
-            {"image": str(frame.image)} if frame and frame.image else {"time": round(tally.time, 3)}
-        )
+        place = {"image": frame.image} if frame and frame.image else {"time": round(tally.time, 3)}
         body = {
             **place,
             "box": [round(side, 1) for side in tally.box],

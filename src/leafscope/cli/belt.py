@@ -59,6 +59,11 @@ def run(
 
     Example: leafscope belt run line.mp4 --model runs/stems --limit 8
     """
+    is_detected = (
+        len(source) == 1 and source[0].lower().endswith(".jsonl") and "://" not in source[0]
+    )
+    if model is None and not is_detected:
+        raise cameras.no_model(*_NO_MODEL)
     from leafscope.belt.detect_lines import DetectLines
     from leafscope.belt.job import BeltJob
     from leafscope.belt.rule import Rule
@@ -76,12 +81,10 @@ def run(
             show(_describe(record))
 
     frames: Source
-    if len(source) == 1 and source[0].lower().endswith(".jsonl") and "://" not in source[0]:
+    if is_detected or model is None:
         frames, detector = DetectLines(Path(source[0]), confidence), None
         if frames.simulated:
             say(SIMULATED_NOTICE)
-    elif model is None:
-        raise cameras.no_model(*_NO_MODEL)
     else:
         frames = open_source(*source, start=start)
         detector = cameras.load_detector(model, confidence, device)

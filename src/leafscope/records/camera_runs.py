@@ -84,8 +84,7 @@ def _begin(store: sqlite3.Connection, request: RunRequest) -> int:
     (folder / EVENTS_FILE).touch()
     store.execute("UPDATE camera_runs SET folder = NULL WHERE folder = ?", [_storable(folder)])
     store.execute(
-        "UPDATE camera_runs SET folder = ?, model = ?, simulated = simulated OR ?, finished = NULL "
-        "WHERE id = ?",
+        "UPDATE camera_runs SET folder = ?, model = ?, simulated = ?, finished = NULL WHERE id = ?",
         [_storable(folder), request.model and _storable(request.model), request.simulated, run_id],
     )
     return run_id

@@ -106,12 +106,12 @@ class Journal:
                 [*progress, time.time() if finished else None, self._run.id],
             )
         self._saved_at = time.monotonic()
-        for record in records:
-            for listener in self._listeners:
-                listener(record)
         if records:
             with self._file.open("a", encoding="utf-8") as file:
                 file.writelines(json.dumps(record) + "\n" for record in records)
+        for record in records:
+            for listener in self._listeners:
+                listener(record)
 
     def _insert(self, event: Event) -> Record | None:
         cursor = self._store.execute(

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from threading import Event as Flag
 
 import numpy as np
@@ -89,7 +90,7 @@ class ScoutJob:
         arrived = frame.clock if is_live and frame.clock else time.time()
         found = one_box_per_leaf(self._detector(frame.pixels))
         events = self._spray(frame, found, arrived)
-        position = read_position(frame.image) if frame.image else None
+        position = read_position(Path(frame.image)) if frame.image else None
         leaves = self._counter.watch(frame, found)
         events += [self._leaf_event(leaf, frame, position) for leaf in leaves]
         if position:
@@ -116,7 +117,7 @@ class ScoutJob:
         opened = self._nozzles.decide(diseased, frame.pixels.shape[1], frame.time)
         if self._sprayer:
             self._sprayer.command(opened, time.time() - arrived)
-        place = {"image": str(frame.image)} if frame.image else {"time": round(frame.time, 3)}
+        place = {"image": frame.image} if frame.image else {"time": round(frame.time, 3)}
         return self._tell_nozzles(opened, {"frame": frame.index, **place}, frame.clock)
 
     def _close_nozzles(self) -> list[Event]:
@@ -138,9 +139,7 @@ class ScoutJob:
     ) -> Event:
         self.findings.add(leaf)
         best = leaf.best
-        place = (
-            {"image": str(frame.image)} if frame and frame.image else {"time": round(best.time, 3)}
-        )
+        place = {"image": frame.image} if frame and frame.image else {"time": round(best.time, 3)}
         latitude, longitude = position or (None, None)
         body = {
             **place,

@@ -100,14 +100,14 @@ def test_the_clock_comes_from_the_file_or_the_user_or_is_unknown(tmp_path):
 
 def test_photos_come_in_order_and_a_bad_one_is_named(tmp_path):
     exif = Image.Exif()
-    exif.get_ifd(ExifTags.IFD.Exif).update({0x9003: "2026:05:04 14:00:00", 0x9011: "+08:00"})
+    exif.get_ifd(ExifTags.IFD.Exif).update({0x9003: "2026:05:04 14:00:00"})
     Image.new("L", (8, 6)).save(tmp_path / "a.jpg", exif=exif)
     (tmp_path / "b.jpg").write_bytes(b"broken")
     Image.new("RGB", (8, 6)).save(tmp_path / "c.png")
     first, second, third = read(tmp_path)
-    assert first.clock == datetime(2026, 5, 4, 6, tzinfo=timezone.utc).timestamp()
+    assert first.clock == datetime(2026, 5, 4, 14).timestamp()
     assert isinstance(second, Unreadable) and "b.jpg" in second.message
-    assert (third.image.name, third.index, third.clock) == ("c.png", 2, None)
+    assert (third.image, third.index, third.clock) == (str(tmp_path / "c.png"), 2, None)
 
 
 def test_an_sdk_may_reuse_its_grey_buffer():

@@ -8,7 +8,7 @@ from leafscope.core.errors import LeafscopeError
 # Cameras take passwords under many names, so a query keeps only the values that choose a picture.
 _HARMLESS_KEYS = frozenset(
     {"action", "camera", "channel", "chn", "fps", "profile", "resolution", "src", "stream"}
-    | {"streamprofile", "subtype", "videocodec"}
+    | {"cam", "ch", "id", "streamprofile", "subtype", "videocodec"}
 )
 _SECRET_IN_PATH = re.compile(r"(?i)((?:pass\w*|pwd|pas|token|key|secret|auth)[=:]).*")
 _CHANNEL = re.compile(r"(?i)[_&](?:channel|stream)=\d{1,2}(?=[_&.]|$)")

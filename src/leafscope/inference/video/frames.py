@@ -23,8 +23,8 @@ class Frame:
     """Seconds into a video. For a live source, Unix time that never runs backwards."""
     clock: float | None = None
     """When it was taken, in Unix time, where that is known."""
-    image: Path | None = None
-    """Set for a photo, which has nothing to do with the frame before it."""
+    image: str | None = None
+    """The file of a photo, which has nothing to do with the frame before it."""
 
 
 @dataclass(frozen=True)

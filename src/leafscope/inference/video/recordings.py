@@ -13,11 +13,11 @@ from threading import Event
 import av
 import numpy as np
 from av.container import InputContainer
-from PIL import ExifTags
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
-from leafscope.core.images import open_image, read_image
+from leafscope.core.images import read_image
+from leafscope.core.photo_metadata import read_metadata
 from leafscope.inference.video.frames import Frame, Item, SourceKind, Unreadable, as_rgb
 
 MAX_FRAME_PIXELS = 8192 * 8192
@@ -54,19 +54,10 @@ class PhotoSource:
             if stop.is_set():
                 return
             try:
-                yield Frame(read_image(path), index, clock=_time_taken(path), image=path)
+                pixels, taken = read_image(path), read_metadata(path).taken
+                yield Frame(pixels, index, clock=_as_clock(taken), image=str(path))
             except UnreadableImageError as error:
                 yield Unreadable(index, str(error))
-
-
-def _time_taken(path: Path) -> float | None:
-    with open_image(path) as image:
-        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
-    with suppress(ValueError, OverflowError, OSError):
-        taken = str(tags.get(ExifTags.Base.DateTimeOriginal)).strip("\0 ")
-        zone = str(tags.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0 :")
-        return datetime.strptime(taken + zone, "%Y:%m:%d %H:%M:%S" + "%z" * bool(zone)).timestamp()
-    return None
 
 
 class VideoFileSource:
@@ -78,7 +69,7 @@ class VideoFileSource:
         with self._open() as container:
             self.length: int | None = container.streams.video[0].frames or None
             start = start or _time_made(container)
-        self._start = start.timestamp() if start else None
+        self._start = _as_clock(start)
         self.identity: str | None = f"{identity_of([path])} {self._start}"
 
     def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
@@ -170,10 +161,13 @@ def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
 
 def _time_made(container: InputContainer) -> datetime | None:
     with suppress(KeyError, ValueError):
-        made = datetime.fromisoformat(container.metadata["creation_time"].replace("Z", "+00:00"))
-        # A recorder whose clock was never set says 1904 or 1970.
-        return made if made.year > 1980 else None
+        return datetime.fromisoformat(container.metadata["creation_time"].replace("Z", "+00:00"))
     return None
+
+
+def _as_clock(moment: datetime | None) -> float | None:
+    # A recorder whose clock was never set says 1904 or 1970.
+    return moment.timestamp() if moment and 1980 < moment.year < 3000 else None
 
 
 class ArraySource:
