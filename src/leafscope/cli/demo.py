@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from leafscope.cli.output import show
+
 
 class Job(str, Enum):
     survey = "survey"
@@ -24,10 +26,12 @@ def demo(
     \b
     Example: leafscope demo survey
     """
+    from leafscope.cli.demo_live import demo_belt, demo_scout
     from leafscope.cli.demo_survey import demo_survey
-    from leafscope.core.outputs import new_folder
 
-    demos = {Job.survey: demo_survey}
     # The survey comes last, so that the last line is its report.
-    for chosen in [job] if job else [Job.scout, Job.belt, Job.survey]:
-        demos[chosen](new_folder(out / chosen.value))
+    demos = {Job.scout: demo_scout, Job.belt: demo_belt, Job.survey: demo_survey}
+    for place, chosen in enumerate([job] if job else demos):
+        if place:
+            show("")
+        demos[chosen](out)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leafscope.cli.output import progress_bar, show, show_table
 from leafscope.cli.survey_output import interval, tenths
+from leafscope.core.outputs import new_folder
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.simulate.flight import FULL_FRAME, Patch, fly, grow_field
@@ -24,8 +25,10 @@ _HEIGHT = 1.5
 _QUICK_FRAME = (2736, 1824)
 
 
-def demo_survey(out: Path) -> None:
-    show(f"Survey (simulated): a drone {_HEIGHT} m above three plots of drawn tea")
+def demo_survey(parent: Path) -> None:
+    """Write to a new folder `survey` in `parent`."""
+    out = new_folder(parent / "survey")
+    show(f"The survey: a simulated flight, {_HEIGHT} m above three plots of drawn tea.")
     field = grow_field(_PLOTS, seed=1, patchiness=0.1)
     shots = fly(_PLOTS, rows=3, per_row=2, height=_HEIGHT, size=_QUICK_FRAME)
     shots[0] = replace(shots[0], size=FULL_FRAME)

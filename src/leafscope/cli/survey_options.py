@@ -44,10 +44,13 @@ Store = Annotated[Path | None, typer.Option(help="The records database. Default:
 
 
 def parse_footprint(text: str | None) -> tuple[float, float] | None:
+    usage = "--footprint is two lengths in metres, such as 1.93x1.29"
     # With an x between them, the numbers may have decimal commas.
     if text is not None and re.search("[x×*]", text, re.IGNORECASE):
         text = re.sub("[x×*m]", " ", text.replace(",", "."), flags=re.IGNORECASE)
-    return parse_pair(text, "--footprint is two lengths in metres, such as 1.93x1.29")
+    elif text is not None and re.fullmatch(r"\d+,\d+", text):  # One number, or two?
+        raise LeafscopeError(usage)
+    return parse_pair(text, usage)
 
 
 def parse_pair(text: str | None, usage: str) -> tuple[float, float] | None:

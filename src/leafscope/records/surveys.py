@@ -6,7 +6,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -136,7 +136,7 @@ def past_plots(store: sqlite3.Connection) -> list[PastPlot]:
         f"SELECT {columns} FROM survey_plots JOIN surveys ON surveys.id = survey_id "
         "ORDER BY survey_plots.id"
     )
-    return [PastPlot(**dict(row) | {"simulated": bool(row["simulated"])}) for row in rows]
+    return [replace(PastPlot(*row), simulated=bool(row["simulated"])) for row in rows]
 
 
 def _insert(store: sqlite3.Connection, table: str, values: Mapping[str, object]) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.arrays import Floats, Ints, Pixels
 from leafscope.core.boxes import clip
 from leafscope.core.images import write_image
 from leafscope.core.outputs import write_text
@@ -137,8 +137,8 @@ def _outline(leaf: Floats) -> Floats:
     return np.concatenate([leaf[0], leaf[2, ::-1]])
 
 
-def _fixed_point(points: Floats) -> np.ndarray:
-    return np.rint(points * 2**_FIXED_POINT_BITS).astype(np.int32)
+def _fixed_point(points: Floats) -> Ints:
+    return np.asarray(np.rint(points * 2**_FIXED_POINT_BITS), np.int32)
 
 
 def _fill(pixels: Pixels, outline: Floats, colour: tuple[float, ...]) -> None:

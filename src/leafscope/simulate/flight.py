@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
-from pyproj import Proj
+from pyproj import Geod
 from scipy.spatial.transform import Rotation
 
 from leafscope.core.arrays import Floats
@@ -22,6 +22,7 @@ FOCAL_MM = 10.26
 
 _PHOTO_INTERVAL = timedelta(seconds=3)
 _PATCH_WAVES = 8
+_EARTH = Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Patch:
 class Field:
     plots: tuple[Patch, ...]
     shoots: Floats
+    """From west to east."""
     sizes: Floats
     origin: tuple[float, float]
     """Latitude and longitude."""
@@ -55,8 +57,8 @@ class Field:
 
     def position(self, east: float, north: float) -> tuple[float, float]:
         """Latitude and longitude."""
-        local = Proj(proj="aeqd", lat_0=self.origin[0], lon_0=self.origin[1], ellps="WGS84")
-        longitude, latitude = local(east, north, inverse=True)
+        bearing, distance = np.degrees(np.arctan2(east, north)), np.hypot(east, north)
+        longitude, latitude, _ = _EARTH.fwd(*self.origin[::-1], float(bearing), float(distance))
         return latitude, longitude
 
 
@@ -69,7 +71,7 @@ class Shot:
     taken: datetime
     height: float = 1.5
     pitch: float = 90
-    """Degrees below the horizon."""
+    """Degrees below the horizon, and enough to keep the horizon out of view."""
     yaw: float = 0
     size: tuple[int, int] = FULL_FRAME
 
@@ -103,6 +105,7 @@ def grow_field(
         swell = np.sin(places @ waves + phases).sum(axis=1) * np.sqrt(2 / _PATCH_WAVES)
         grown.append(places[rng.uniform(0, most, count) < 1 + patchiness * swell])
     shoots = np.concatenate(grown)
+    shoots = np.asfortranarray(shoots[shoots[:, 0].argsort()])
     return Field(tuple(plots), shoots, SHOOT_METRES * shoot_sizes(rng, len(shoots)), origin)
 
 
@@ -132,11 +135,16 @@ def fly(
 
 def shoots_seen(field: Field, shot: Shot, margin: float = 0) -> tuple[Floats, Floats]:
     """Centre and size in pixels of each shoot whose middle is within `margin` of the picture."""
-    projection = shot.projection()
-    seen = field.shoots @ projection[:, :2].T + projection[:, 2]
+    projection, (width, height) = shot.projection(), shot.size
+    corners = np.array(
+        [(x, y, 1) for x in (-margin, width + margin) for y in (-margin, height + margin)]
+    )
+    east, _, weight = np.linalg.solve(projection, corners.T)
+    near = slice(*np.searchsorted(field.shoots[:, 0], (min(east / weight), max(east / weight))))
+    seen = field.shoots[near] @ projection[:, :2].T + projection[:, 2]
     depths = seen[:, 2]
     centres = seen[:, :2] / depths[:, None]
     inside = (centres >= -margin) & (centres < np.add(shot.size, margin))
-    kept = inside.all(axis=1) & (depths > 0)
-    focal = FOCAL_MM / SENSOR_MM * shot.size[0]
-    return centres[kept], field.sizes[kept] * focal / depths[kept]
+    kept = inside.all(axis=1)
+    focal = FOCAL_MM / SENSOR_MM * width
+    return centres[kept], field.sizes[near][kept] * focal / depths[kept]

@@ -14,6 +14,7 @@ from leafscope.core.images import read_image
 from leafscope.core.outputs import write_text
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, read_table, read_text
+from leafscope.core.versions import refuse_newer
 from leafscope.survey.estimate import CountError, ratio_margin
 from leafscope.survey.readings import ShootDetector, model_digest, view_of
 from leafscope.survey.settings import Scale
@@ -23,6 +24,7 @@ FORMAT_VERSION = 1
 _LEAST_PHOTOS = 2
 _MOST_SHOOTS = 100_000
 _MOST_BYTES = 20 * 2**20
+_TOTALS = ("total", "sum", "合计")
 _COUNT_HEADINGS = (
     *("counts", "shoots", "shoot count", "number of shoots", "true count", "my count"),
     *("manual count", "hand count", "actual", "数量", "芽数"),
@@ -93,7 +95,7 @@ def read_counts(table: Path, photos: Sequence[Path]) -> dict[Path, int]:
     index = PhotoIndex(photos)
     counts: dict[Path, int] = {}
     for row in read_table(table, {"photo": PHOTO_HEADINGS, "count": _COUNT_HEADINGS}).rows:
-        if not row.cells["count"]:
+        if not row.cells["count"] or row.cells["photo"].casefold().rstrip(":") in _TOTALS:
             continue
         photo, count = index.find(row), row.count("count")
         if photo is None:
@@ -114,7 +116,8 @@ def calibrate(
     on_photo: Callable[[Path], object] = lambda path: None,
 ) -> Calibration:
     """Count the photos exactly as a survey with this scale would."""
-    checked, seen = [], {}
+    checked = []
+    seen: dict[str, Path] = {}
     for path, yours in counts.items():
         digest = digest_if_whole(path)
         if digest in seen:
@@ -146,12 +149,7 @@ class _Versioned(BaseModel):
 def read_calibration(path: Path) -> Calibration:
     text = read_text(path, _MOST_BYTES)
     try:
-        version = _Versioned.model_validate_json(text).format_version
-        if version > FORMAT_VERSION:
-            raise LeafscopeError(
-                f"{path} has format version {version}, and this leafscope reads up to "
-                f"{FORMAT_VERSION}: upgrade leafscope"
-            )
+        refuse_newer(path, _Versioned.model_validate_json(text).format_version, FORMAT_VERSION)
         return Calibration.model_validate_json(text)
     except ValidationError as error:
         raise LeafscopeError(

@@ -48,8 +48,8 @@ def density_map(result: SurveyResult, threshold: float) -> bytes | None:
             patches = PolyCollection([ring for _, ring in used], array=densities, norm=scale)
             axes.add_collection(patches)
             if is_wide:
-                middles = np.array([ring[:-1].mean(axis=0) for _, ring in used])
-                axes.scatter(*middles.T, s=22, c=densities, norm=scale, marker="s")
+                x, y = np.array([ring[:-1].mean(axis=0) for _, ring in used]).T
+                axes.scatter(x, y, s=22, c=densities, norm=scale, marker="s")
             bar = drawn.colorbar(patches, label=f"shoots per m² (line: {threshold:g})", aspect=16)
             bar.ax.axhline(threshold, color="#d7191c", linewidth=2.5)
         if unused := [shape.centroid for photo, shape in photos if not photo.used_area]:

@@ -21,7 +21,7 @@ Verdict: TypeAlias = Literal["ready", "not_ready", "unknown"]
 _NORMAL_95 = 1.96
 _MOST_BEHIND_ZERO = 3.69
 """The largest mean at which a count of zero still happens 2.5% of the time."""
-_STRETCHES = 6
+_STRETCHES = 4
 _TOO_CLOSE = 0.05
 
 
@@ -100,7 +100,7 @@ def estimate(
 
 def _sampling_margin(counts: Floats, areas: Floats) -> float:
     margins = [ratio_margin(counts, areas), _NORMAL_95 * math.sqrt(counts.sum()) / areas.sum()]
-    if len(counts) >= 2 * _STRETCHES:
+    if len(counts) >= 3 * _STRETCHES:
         # Neighbouring photos are alike, so long stretches of the route are compared as well.
         starts = np.arange(_STRETCHES) * len(counts) // _STRETCHES
         margins.append(ratio_margin(*np.add.reduceat([counts, areas], starts, axis=1)))

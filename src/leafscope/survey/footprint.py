@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -36,13 +37,15 @@ class Footprint:
 
     @property
     def pixel_corners(self) -> Floats:
-        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * (self.width, self.height)
+        return np.array(
+            [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)], float
+        )
 
     @property
     def corners(self) -> Floats:
         return self.on_ground(self.pixel_corners)
 
-    @property
+    @cached_property
     def area(self) -> float:
         return float(shapely.Polygon(self.corners).area)
 
@@ -70,7 +73,7 @@ def footprint_of(photo: PhotoMetadata, scale: Scale) -> Footprint:
         raise NoFootprintError(
             "its metadata does not say where the camera pointed: give --pitch (90 is straight down)"
         )
-    if photo.turned and pitch < _STRAIGHT_DOWN:
+    if (photo.turned or photo.height > photo.width) and pitch < _STRAIGHT_DOWN:
         raise NoFootprintError("it is tilted and was turned afterwards, so its far side is unknown")
     to_ray = np.array([[1, 0, -photo.width / 2], [0, 1, -photo.height / 2], [0, 0, focal]]) / focal
     rays = _camera_axes(photo.yaw or 0, pitch, photo.roll or 0) @ to_ray

@@ -1,11 +1,10 @@
 """The files of `survey history`: a table, and a chart with a panel for each plot."""
 
 from collections.abc import Sequence
-from datetime import datetime, time, timedelta
+from datetime import date
 from pathlib import Path
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 
 from leafscope.core.plots import figure, save_figure
@@ -44,18 +43,17 @@ def _write_chart(path: Path, shown: Sequence[PlotHistory]) -> None:
 
 def _draw(axes: Axes, history: PlotHistory) -> None:
     flights, day = history.flights, history.forecast.day
-    times = [flown(flight) for flight in flights]
-    end = max(times[-1], datetime.combine(day, time(12))) if day else times[-1]
-    days = dates.date2num(times)
+    days = [flown(flight).toordinal() for flight in flights]
     axes.plot(days, [flight.density for flight in flights], "o-", color="#1b7837")
     lows, highs = np.array([(flight.low, flight.high) for flight in flights], float).T
     axes.vlines(days, lows, highs, color="#1b7837", alpha=0.45, linewidth=2.5)
     axes.axhline(history.threshold, color="#d7191c", linestyle="--")
+    end = day.toordinal() if day else days[-1]
     if day:
-        ahead = dates.date2num([times[-1], end]), [flights[-1].density, history.threshold]
+        ahead = [days[-1], end], [flights[-1].density, history.threshold]
         axes.plot(*ahead, ":", color="#1b7837", marker="*", markersize=13, markevery=[1])
-    axes.set_xlim(*dates.date2num([times[0] - timedelta(2), end + timedelta(2)]))
+    axes.set_xlim(days[0] - 1, end + 1)
     axes.set_ylim(0, 1.1 * np.nanmax([history.threshold, *highs, *(f.density for f in flights)]))
     axes.set_title(history.name[:40] + (f"\nready about {day}" if day else ""), size=10)
-    ticks = dates.AutoDateLocator(minticks=3, maxticks=7)
-    axes.xaxis.set(major_locator=ticks, major_formatter=dates.ConciseDateFormatter(ticks))
+    ticks = range(days[0], end + 1, 1 + (end - days[0]) // 5)
+    axes.set_xticks(ticks, [f"{date.fromordinal(tick):%d %b\n%Y}" for tick in ticks])

@@ -54,13 +54,14 @@ class Reading:
     found: Detections
 
 
-def view_of(photo: PhotoMetadata, scale: Scale, object_size: float) -> View:
+def view_of(photo: PhotoMetadata, scale: Scale, object_size: float | None) -> View:
+    """A model that does not say its `object_size` gets photos as they are."""
     try:
         footprint = footprint_of(photo, scale)
     except NoFootprintError as error:
         return View(None, str(error))
     smallest = scale.shoot_size * min(map(footprint.pixels_per_metre, footprint.pixel_corners))
-    needed = max(_LEAST_SHOOT_PIXELS, object_size / _MOST_ENLARGEMENT)
+    needed = max(_LEAST_SHOOT_PIXELS, (object_size or 0) / _MOST_ENLARGEMENT)
     if smallest < needed:
         across, up = footprint.sides
         return View(
@@ -68,10 +69,8 @@ def view_of(photo: PhotoMetadata, scale: Scale, object_size: float) -> View:
             f"taken from too high: it covers {across:.1f} m × {up:.1f} m, so a shoot spans "
             f"{smallest:.0f} px, and the model needs {needed:.0f}",
         )
-    middle = photo.width / 2, photo.height / 2
-    return View(
-        footprint, None, object_size / (scale.shoot_size * footprint.pixels_per_metre(middle))
-    )
+    typical = scale.shoot_size * footprint.pixels_per_metre((photo.width / 2, photo.height / 2))
+    return View(footprint, None, object_size / typical if object_size else 1)
 
 
 def model_digest(detector: ShootDetector) -> str:

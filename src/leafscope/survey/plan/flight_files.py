@@ -49,7 +49,7 @@ def _on_earth(plan: FlightPlan, mission: Mission) -> Iterator[tuple[float, float
 
 def _litchi(plan: FlightPlan, mission: Mission) -> str:
     pitch = -round(plan.settings.pitch)
-    rows = []
+    rows: list[dict[str, object]] = []
     for latitude, longitude, altitude, photo in _on_earth(plan, mission):
         actions = [(_STAY, _SETTLE_SECONDS * 1000), (_TAKE_PHOTO, 0)] if photo else []
         if not rows:
@@ -72,8 +72,8 @@ def _litchi(plan: FlightPlan, mission: Mission) -> str:
         row |= {"poi_altitudemode": 0, "photo_timeinterval": -1, "photo_distinterval": -1}
         rows.append(row)
     # Not through `write_csv`: its byte-order mark is for spreadsheets, and this is for an app.
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
-    return "".join(",".join(map(str, line)) + "\n" for line in lines)
+    lines = [list(rows[0]), *(list(map(str, row.values())) for row in rows)]
+    return "".join(",".join(line) + "\n" for line in lines)
 
 
 def _qgroundcontrol(plan: FlightPlan, mission: Mission) -> dict[str, Any]:

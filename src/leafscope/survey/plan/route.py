@@ -41,7 +41,8 @@ def photo_points(boundary: shapely.Geometry, direction: float, settings: FlightS
             points += [(x, y) for x in along[:: -1 if row % 2 else 1]]
             if len(points) > MAX_PHOTOS:
                 raise _too_many()
-    return np.array(points) @ turn
+    places: Floats = np.array(points) @ turn
+    return places
 
 
 def _spread(start: float, end: float, step: float) -> Floats:

@@ -97,10 +97,8 @@ def _read(
     # Some files mark a gap with -9999 and do not declare it.
     grid[(grid < _ON_EARTH[0]) | (grid > _ON_EARTH[1])] = np.nan
 
-    steps = from_cells @ np.array(
-        [start[0] + np.array([0, 1, 0]), start[1] + np.array([0, 0, 1]), [1] * 3]
-    )
-    near = to_metres(np.column_stack(to_map.transform(*steps[:2], direction="INVERSE")), origin)
+    x, y, _ = from_cells @ (np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1)]) + np.append(start, 0)).T
+    near = to_metres(np.column_stack(to_map.transform(x, y, direction="INVERSE")), origin)
     to_cells[:, 2] -= start
     cell = float(np.linalg.norm(near[1:] - near[0], axis=1).max())
     return ElevationModel(cell, grid, origin, to_map, to_cells)

@@ -1,0 +1,120 @@
+"""Simulated flights and stand-in detectors, for tests and benchmarks."""
+
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from leafscope.core.detections import Detections
+from leafscope.core.photo_metadata import PhotoMetadata
+from leafscope.inference.model_file import ModelCard, PhotoCount
+from leafscope.simulate.flight import FOCAL_MM, Shot, shoots_seen
+from leafscope.simulate.flight_photos import CANOPY_HEIGHT, save_tagged
+from leafscope.survey.boundaries import Plot
+from leafscope.survey.estimate import CountError
+from leafscope.survey.readings import Reading, view_of
+from leafscope.survey.results import summarise
+from leafscope.survey.run import Setup, Source, Survey
+from leafscope.survey.settings import Rules, Scale
+
+EXACT = CountError(1, 0, 10)
+START = datetime(2026, 4, 6, 9)
+SMALL_FRAME = (342, 228)
+LOW = 0.19
+"""From this height, shoots in a `SMALL_FRAME` photo have the size that the demo model knows."""
+
+
+def card(counts=((100, 100),) * 10):
+    held_out = [PhotoCount(labelled=labelled, counted=counted) for labelled, counted in counts]
+    return ModelCard(
+        names=("shoot",),
+        network="stand-in",
+        strides=(8,),
+        size=256,
+        object_size=43,
+        held_out_counts=held_out,
+    )
+
+
+def boxes_at(centres, side=10):
+    boxes = np.hstack([centres - side / 2, centres + side / 2])
+    return Detections.of(boxes, np.ones(len(boxes)), np.zeros(len(boxes)), ["shoot"])
+
+
+class DotDetector:
+    """Finds the white dots of `write_dots`, from the pixels alone."""
+
+    path = Path(__file__)
+    confidence = 0.5
+
+    def __init__(self):
+        self.card = card()
+        self.scales = []
+
+    def __call__(self, pixels, *, scale=1.0):
+        self.scales.append(scale)
+        centres = cv2.connectedComponentsWithStats((pixels[..., 0] > 160).astype(np.uint8))[3]
+        return boxes_at(centres[1:] + 0.5)
+
+
+def write_dots(path, field, shot):
+    pixels = np.full((*shot.size[::-1], 3), 40, np.uint8)
+    for x, y in shoots_seen(field, shot)[0].astype(int):
+        pixels[y : y + 2, x : x + 2] = 255
+    save_tagged(path, pixels, shot, field.position(shot.east, shot.north))
+
+
+def mavic(**changes):
+    tags = {"width": 5472, "height": 3648, "camera": "L1D-20c", "focal_mm": FOCAL_MM, "pitch": 90}
+    return PhotoMetadata(**tags | changes)
+
+
+def perfect_reading(field, shot: Shot, scale, name=None, drift=(0, 0)):
+    """What a faultless detector would make of a photo, without drawing it."""
+    name = name or f"{shot.taken:%d%H%M%S}.jpg"
+    metadata = mavic(
+        position=field.position(shot.east + drift[0], shot.north + drift[1]),
+        taken=shot.taken,
+        above_take_off=shot.height + CANOPY_HEIGHT,
+        pitch=shot.pitch,
+        yaw=shot.yaw,
+    )
+    found = boxes_at(shoots_seen(field, shot)[0])
+    return Reading(Path(name), name, name, metadata, view_of(metadata, scale, 43), found)
+
+
+def plots_of(field):
+    return [
+        Plot(
+            p.name,
+            shapely.box(
+                *field.position(p.west, p.south)[::-1], *field.position(p.east, p.north)[::-1]
+            ),
+        )
+        for p in field.plots
+    ]
+
+
+def perfect_survey(field, shots, *, error=EXACT, rules=None, drifts=None):
+    scale = Scale(height=1.5)
+    drifts = np.zeros((len(shots), 2)) if drifts is None else drifts
+    readings = [
+        perfect_reading(field, shot, scale, drift=drift)
+        for shot, drift in zip(shots, drifts, strict=True)
+    ]
+    return summarise(readings, plots_of(field), scale, rules or Rules(), error)
+
+
+DOTS = Scale(height=1.5, shoot_size=0.1)
+
+
+def dot_survey(store, folder, field=None, **setup):
+    setup = {"scale": DOTS, "plots": plots_of(field) if field else ()} | setup
+    return Survey(store, Source(folder), DotDetector(), Setup(**setup))
+
+
+def counted(survey):
+    list(survey.add(survey.source.photos()))
+    return survey

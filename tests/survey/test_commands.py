@@ -1,0 +1,58 @@
+import json
+import re
+
+import pytest
+
+from leafscope.cli.survey_options import parse_footprint
+from leafscope.core.errors import LeafscopeError
+from leafscope.records.store import default_store_path
+from leafscope.simulate.flight import Patch, fly, grow_field
+from leafscope.simulate.flight_photos import write_photos
+from tests.survey.scenes import LOW, SMALL_FRAME
+
+MODEL = "--model", "demo-shoots"
+
+
+@pytest.mark.parametrize("text", ["2x1.5", "2 X 1,5", "2 m × 1.5 m", "2,1.5", "2 1.5", "2*1.5"])
+def test_footprints_as_people_type_them(text):
+    assert parse_footprint(text) == (2, 1.5)
+
+
+@pytest.mark.parametrize("text", ["", "3", "2,5", "1,9,1,3", "2x1x1", "2ftx1ft"])
+def test_an_unclear_footprint_is_refused(text):
+    with pytest.raises(LeafscopeError, match=r"1\.93x1\.29"):
+        parse_footprint(text)
+
+
+def test_calibrate_and_run(leafscope, tmp_path):
+    field = grow_field([Patch("plot", 0, 0, 2, 1, 200)])
+    shots = fly(field.plots, 2, 2, height=LOW, size=SMALL_FRAME)
+    truths = dict(write_photos(tmp_path / "flight", field, shots))
+    rows = "".join(f"{path.name},{2 * truth}\n" for path, truth in truths.items())
+    (tmp_path / "counts.csv").write_text("photo,count\n" + rows)
+    (tmp_path / "flight" / "broken.jpg").write_bytes(b"\xff\xd8")
+    options = "--height", LOW, *MODEL, "--json"
+
+    command = "survey", "calibrate", "flight", "counts.csv", *options
+    factor = json.loads(leafscope(*command, cwd=tmp_path).stdout)["factor"]
+    assert factor == pytest.approx(2, rel=0.2)
+    assert "exists" in leafscope(*command, cwd=tmp_path, status=2).stderr
+
+    command = "survey", "run", "flight", "--calibration", "calibration.json", *options
+    done = leafscope(*command, cwd=tmp_path, status=1)
+    result = json.loads(done.stdout)
+    assert "broken.jpg" in done.stderr and "Simulated" in done.stderr
+    area = sum(photo["area_m2"] for photo in result["photos"])
+    assert result["plots"][0]["density"] == pytest.approx(2 * sum(truths.values()) / area, rel=0.01)
+    assert (tmp_path / "runs" / "survey" / "report.html").is_file()
+
+
+def test_the_demo(leafscope, tmp_path):
+    shown = leafscope("demo", "survey", "--out", tmp_path).stdout
+    assert "simulated" in shown and "5472×3648" in shown
+    counts = [tuple(map(int, pair)) for pair in re.findall(r"×\d+ +(\d+) +(\d+)", shown)]
+    assert len(counts) == 18
+    assert sum(abs(counted - true) for counted, true in counts) < 0.06 * sum(t for _, t in counts)
+    assert "Pick Hilltop first" in shown
+    assert shown.strip().endswith(str(tmp_path / "survey" / "report.html"))
+    assert not default_store_path().exists()

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from leafscope.simulate.flight import Patch, fly, grow_field
+from leafscope.survey.coverage import Sample
+from leafscope.survey.estimate import CountError, error_on_new_site, estimate
+from tests.survey.scenes import EXACT, card, perfect_survey
+
+
+def judged(counts, error=EXACT, threshold=50, height_margin=0, area=2.0):
+    return estimate([Sample(count, area) for count in counts], error, height_margin, threshold)
+
+
+def test_density_is_weighted_by_area():
+    assert estimate([Sample(10, 1), Sample(270, 3)], EXACT, 0, 50).density == 70
+
+
+def test_equal_photos_and_an_exact_model_give_students_interval():
+    counts = np.array([80, 130, 95, 160, 110, 70])
+    expected = stats.ttest_1samp(counts / 2, 0).confidence_interval()
+    got = judged(counts)
+    assert (got.low, got.high) == pytest.approx(expected)
+
+
+def test_identical_counts_still_leave_counting_noise():
+    assert judged([100] * 4).low == pytest.approx(50 - 1.96 * 20 / 8)
+
+
+@pytest.mark.parametrize(
+    ("counts", "options", "verdict", "advice"),
+    [
+        ([150, 160, 170], {}, "ready", None),
+        ([40, 50, 60], {}, "not_ready", None),
+        ([0, 0, 0], {}, "not_ready", None),
+        ([0, 0], {"area": 0.01}, "unknown", "very little ground"),
+        ([500], {}, "unknown", "One photo"),
+        ([99, 101, 102], {}, "unknown", "Fly again"),
+        ([80, 160, 120], {}, "unknown", "should settle it"),
+        ([120] * 30, {"error": CountError(1, 0.5, 9)}, "unknown", "survey calibrate"),
+        ([120] * 30, {"error": CountError(1, None, 0)}, "unknown", "unmeasured"),
+        ([120] * 30, {"error": CountError(1, 0.5, 2, True)}, "unknown", "Count more"),
+        ([120] * 30, {"height_margin": 0.4}, "unknown", "height"),
+        ([80] * 30, {"error": CountError(1.5, 0.05, 6, True)}, "ready", None),
+    ],
+)
+def test_verdicts_and_what_would_settle_them(counts, options, verdict, advice):
+    got = judged(counts, **options)
+    assert got.verdict == verdict
+    assert advice in got.advice if advice else got.advice is None
+
+
+def test_more_photos_do_not_shrink_the_models_error():
+    error = error_on_new_site(card([(100, 70), (200, 150), (50, 30), (80, 60)]))
+    got = judged([100] * 5000, error)
+    assert got.low < 50 * 0.7 < 50 / 0.6 < got.high
+
+
+def test_the_interval_holds_when_each_site_has_its_own_bias():
+    rng = np.random.default_rng(0)
+    held = []
+    for _ in range(300):
+        biases = rng.lognormal(-0.15, 0.25, 4)
+        labelled = rng.poisson(120, 9)
+        counted = labelled * biases[:3].repeat(3) * rng.lognormal(0, 0.1, 9)
+        error = error_on_new_site(card(zip(labelled, counted.round(), strict=True)))
+        got = judged(rng.poisson(100 * biases[3], 96), error)
+        held.append(got.low <= 50 <= got.high)
+    assert np.mean(held) >= 0.9
+
+
+def test_photos_that_resemble_their_neighbours_say_less():
+    rng = np.random.default_rng(0)
+    flights = [judged(rng.poisson(rng.normal(100, 20, 8).repeat(12))) for _ in range(200)]
+    assert np.mean([got.low <= 50 <= got.high for got in flights]) >= 0.9
+
+
+@pytest.mark.parametrize("pitch", [90, 60])
+def test_the_interval_holds_the_truth_over_simulated_flights(pitch):
+    plot, held = Patch("plot", 0, 0, 16, 10, 50), []
+    for seed in range(40):
+        field = grow_field([plot], seed, patchiness=0.25)
+        got = perfect_survey(field, fly([plot], 3, 4, pitch=pitch)).plots[0].estimate
+        held.append(got.low <= field.true_density(plot) <= got.high)
+    assert np.mean(held) >= 0.9

@@ -1,0 +1,63 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from leafscope.core.errors import UnreadableImageError
+from leafscope.survey.whole_files import digest_if_whole
+
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 400, 3), np.uint8))
+
+
+def encoded(picture=PICTURE, form="JPEG", **options):
+    buffer = io.BytesIO()
+    picture.save(buffer, form, **options)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def digest(tmp_path):
+    def of(content):
+        (tmp_path / "photo").write_bytes(content)
+        return digest_if_whole(tmp_path / "photo")
+
+    return of
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"progressive": True},
+        {"comment": encoded(PICTURE.resize((16, 12))) + bytes(30_000)},
+        {"form": "PNG"},
+        {"form": "TIFF"},
+        {"form": "WEBP"},
+    ],
+    ids=["plain", "progressive", "thumbnail and padding", "png", "tiff", "webp"],
+)
+def test_a_preallocated_copy_is_not_whole_until_its_last_block(digest, options):
+    whole = encoded(**options)
+    assert digest(whole)
+    for copied in range(0, len(whole) - 512, 4096):
+        with pytest.raises(UnreadableImageError, match="not yet copied"):
+            digest(whole[:copied].ljust(len(whole), b"\0"))
+
+
+def test_a_cut_off_jpeg_and_one_with_a_block_missing(digest):
+    whole = encoded(quality=95)
+    for broken in (b"", whole[:-1], whole[:300], whole[:20_000] + bytes(65_536) + whole[85_536:]):
+        with pytest.raises(UnreadableImageError):
+            digest(broken)
+
+
+def test_what_follows_the_picture_does_not_change_it(digest):
+    whole = encoded()
+    assert digest(whole) == digest(whole + bytes(50_000)) == digest(whole + encoded())
+    assert digest(whole) != digest(encoded(quality=60))
+
+
+def test_real_photos_with_previews_are_whole(shared_data):
+    photos = sorted((shared_data / "dji-photos").glob("*.JPG"))
+    assert len(set(map(digest_if_whole, photos))) == 3
