@@ -22,6 +22,7 @@ def counts(tmp_path, content):
         ("sep=;\nCounts, May\n\nphoto;count;;\n\na b.jpg;12;;\nphoto;count;;\n", 6),
         ('"photo", "count", "note"\n"a b.jpg" , "12", "two\nlines"', 2),
         ("photo,count,note\na b.jpg,12", 2),
+        ("photo,count\na b.jpg,12\n,\nTotal:,12\n", 2),
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text, line):

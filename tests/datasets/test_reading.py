@@ -142,7 +142,7 @@ def test_other_files_beside_the_labels(tmp_path, extra, expected):
 
 
 def test_typed_names_that_differ_in_case_are_one_class(tmp_path):
-    for stem, name in zip("abc", ("leaf rust", "Leaf_Rust", "leaf rust"), strict=True):
+    for stem, name in zip("abc", ("leaf rust", "Leaf_Rust", "leaf\u00a0rust"), strict=True):
         tree(tmp_path, {f"{stem}.jpg": 0, f"{stem}.xml": voc(name=name)})
     dataset = load_dataset(tmp_path)
     assert (dataset.names, kinds(dataset)) == (("leaf rust",), ["class-spelling"])

@@ -21,6 +21,7 @@ PHOTO_HEADINGS = (
 )
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 50
+_FOOTERS = ("total", "totals", "grandtotal", "sum", "mean", "average", "合计", "总计", "平均")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 # Threes, or India's twos and a three.
@@ -118,6 +119,8 @@ def read_table(
         if any(cells[len(columns) :]):
             raise row.error(f"more cells than headings: quote a cell that holds {delimiter!r}")
         rows.append(row)
+    while rows and _heading_key(next(filter(None, rows[-1].cells.values()), "")) in _FOOTERS:
+        rows.pop()
     if not rows:
         raise LeafscopeError(f"{path}: no rows under its headings")
     return Table(tuple(named), rows)

@@ -69,7 +69,8 @@ class Pairing:
                 yield from voc.read(file)
             elif suffix == ".json":
                 text = label_text(file, MAX_JSON_BYTES)
-                if not self._beside(file) and not _LABEL_KEYS.search(text):
+                # Other programs keep JSON here too, but an empty one is a failed export.
+                if text.strip() and not self._beside(file) and not _LABEL_KEYS.search(text):
                     return
                 content = parse_json(file, text)
                 for reader in (labelme, coco, createml):
@@ -117,7 +118,7 @@ class Pairing:
         if any(names != lists[0] for names in lists):
             cause = "no classes.txt here, and those in other folders differ: copy the right one in"
             raise LabelError(folder, None, cause, "bad-description")
-        if not lists:
+        if not any(lists):
             cause = "no data.yaml or classes.txt names the classes, so they go by their numbers"
             self.problems.append(Problem(str(folder), None, "unnamed-classes", cause))
         return lists[0] if lists else []

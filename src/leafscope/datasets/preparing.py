@@ -16,7 +16,7 @@ def for_training(path: Path, seed: int = 0, *, progress: Progress = no_progress)
     if not examined.dataset.splits.keys() & {"train", "all"}:
         held = " and ".join(examined.dataset.splits)
         raise LeafscopeError(f"{path} has only {held}, and no train: run `leafscope dataset split`")
-    dataset = _held_out(examined, seed, progress)
+    dataset = _with_val(_without_leaks(examined, progress), examined, seed, progress)
     for split in ("train", "val"):
         if not any(len(sample.boxes) for sample in dataset.splits.get(split, [])):
             raise LeafscopeError(
@@ -35,13 +35,14 @@ def for_scoring(
     """
     asked = [split_named(name) or name.strip().lower() for name in splits or ()]
     examined = usable_photos(path, progress)
+    dataset = _without_leaks(examined, progress)
     if "all" in asked:
-        dataset = _without_leaks(examined, progress)
         chosen = {"all": list(dict.fromkeys(dataset.samples))}
         scored = {sample.image for sample in chosen["all"]}
         leaked = [photo for photo in dataset.leaked if photo not in scored]
     else:
-        dataset = _held_out(examined, seed, progress)
+        if "test" not in dataset.splits or set(asked) - {"test"}:
+            dataset = _with_val(dataset, examined, seed, progress)
         asked = asked or ["test" if "test" in dataset.splits else "val"]
         if missing := [split for split in asked if split not in dataset.splits]:
             raise LeafscopeError(
@@ -76,9 +77,8 @@ def _without_leaks(examined: Examined, progress: Progress) -> Dataset:
     return replace(dataset, splits=splits, problems=problems, leaked=list(leaked))
 
 
-def _held_out(examined: Examined, seed: int, progress: Progress) -> Dataset:
-    """The dataset with its leaks gone, and with a val split wherever one can be made."""
-    dataset = _without_leaks(examined, progress)
+def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progress) -> Dataset:
+    """The dataset with a val split, wherever it has one or one can be made."""
     pool = dataset.splits.get("all") or dataset.splits.get("train")
     if "val" in dataset.splits or not pool:
         return dataset

@@ -21,7 +21,7 @@ from leafscope.datasets.formats.labels import (
 FILE_NAME = "_annotations.coco.json"
 
 
-class _Lists(Record):
+class _File(Record):
     images: list[Any]
     categories: list[Any]
     annotations: list[Any]
@@ -55,7 +55,7 @@ def recognises(content: object) -> bool:
 
 
 def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
-    lists = checked(_Lists, content, file, None)
+    lists = checked(_File, content, file, None)
     categories = [checked(_Category, entry, file, None) for entry in lists.categories]
     names = {c.id: tidy_name(c.name) for c in sorted(categories, key=lambda c: c.id)}
     if any(names[c.id] != tidy_name(c.name) for c in categories):

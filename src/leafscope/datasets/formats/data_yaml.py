@@ -110,7 +110,7 @@ def _locate(home: Path, base: str, written: str) -> Path | None:
     """Find a path that was written for another machine, or another working folder."""
     base, written = base.replace("\\", "/"), written.replace("\\", "/")
     parts = (PurePosixPath(base) / written).parts
-    as_written = [home / Path(base).expanduser() / Path(written).expanduser()]
+    as_written = [home.joinpath(*map(os.path.expanduser, (base, written)))]
     # Roboflow writes ../train/images for a folder that lies beside the file.
     beside = [_any_case(home, [p for p in PurePosixPath(written).parts if p != ".."])]
     if base or written.startswith("/"):

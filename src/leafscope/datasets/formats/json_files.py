@@ -33,8 +33,8 @@ def checked(kind: type[RecordT], value: object, file: Path, line: int | None) ->
         return kind.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"])) or "an entry"
-        raise LabelError(file, line, f"{key}: {first['msg'].lower()}") from error
+        what = " ".join([kind.__name__.strip("_").lower(), *map(str, first["loc"][:1])])
+        raise LabelError(file, line, f"{what}: {first['msg'].lower()}") from error
 
 
 def write_json(file: Path, value: object, indent: int | None = 1) -> None:

@@ -1,6 +1,7 @@
 """What every format's reader gives: one photo's labels, as its file states them."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from leafscope.datasets.dataset import Problem
 MAX_FILE_BYTES = 8 * 2**20
 MAX_JSON_BYTES = 256 * 2**20
 MODEL_LABELLED = "model-labelled"
+_BLANKS = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
 
 class LabelError(LeafscopeError):
@@ -55,7 +57,7 @@ class PhotoLabels:
     def set_shapes(self, shapes: Sequence[tuple[str, Sequence[float], int | None]]) -> None:
         """Take each shape's class, box and line."""
         for name, _, line in shapes:
-            if not name.strip():
+            if not tidy_name(name):
                 raise LabelError(self.file, line, "a box has no class name", "unknown-class")
         self.names = [tidy_name(name) for name, _, _ in shapes]
         self.boxes = np.array([box for _, box, _ in shapes], float).reshape(-1, 4)
@@ -68,7 +70,8 @@ class PhotoLabels:
 
 
 def tidy_name(name: str) -> str:
-    return name.strip() if name.isascii() else unicodedata.normalize("NFC", name.strip())
+    """With plain single spaces, and nothing that would break classes.txt or an XML file."""
+    return sys.intern(_BLANKS.sub(" ", unicodedata.normalize("NFC", name)).strip())
 
 
 def label_text(file: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
