@@ -1,12 +1,30 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+
+from tests.shapes import TINY, write_shapes
+
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """Shared by all of pytest-xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(common_folder):
+    os.environ["LEAFSCOPE_CACHE"] = str(common_folder / "cache")
 
 
 @pytest.fixture(autouse=True)
@@ -35,4 +53,19 @@ def leafscope(tmp_path_factory):
         assert done.returncode == status, done.stderr
         return done
 
+    return run
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    return write_shapes(tmp_path_factory.mktemp("shapes"))
+
+
+@pytest.fixture(scope="session")
+def trained(common_folder, shapes, leafscope):
+    """The folder of a finished run that has learned `shapes`."""
+    run = common_folder / "trained"
+    with FileLock(common_folder / "trained.lock"):
+        if not run.exists():
+            leafscope("train", shapes, *TINY, "--epochs", 30, "--out", run)
     return run

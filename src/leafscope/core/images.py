@@ -1,12 +1,14 @@
 """The one image reader: any supported file in, upright 8-bit RGB out, whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
+import simplejpeg
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from leafscope.core.arrays import Pixels
@@ -21,6 +23,10 @@ SUFFIXES = frozenset(
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 _QUARTER_TURNS = (5, 6, 7, 8)
+# libjpeg's complaints. Webcams leave a few stray bytes; many, after a scan, mean that it derailed.
+_LOST_PIXELS = re.compile(
+    r"[Pp]remature|bad \w+ code|RST|\d{3} extraneous bytes before marker 0xd\d"
+)
 
 pillow_heif.register_heif_opener()
 # Pillow warns above this figure and refuses above twice it; its default stops a 200 MP photo.
@@ -99,17 +105,39 @@ def upright_size(path: Path) -> tuple[int, int]:
 
 
 def read_image(path: Path, *, at_least: int | None = None) -> Pixels:
-    """Decode a picture. The array is read-only.
+    """Decode a picture. The array may be read-only.
 
     With `at_least`, a JPEG may come at a half, quarter or eighth of its size, which is quicker,
     as long as both sides keep that many pixels.
     """
     with open_image(path) as image:
-        if at_least:
-            image.draft(None, (at_least, at_least))
+        if image.format in ("JPEG", "MPO"):
+            pixels = _decode_jpeg(path, image.mode == "CMYK", at_least or 0)
+            if pixels is not None and image.mode != "CMYK":
+                return _upright(pixels, image.getexif().get(ExifTags.Base.Orientation))
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(_as_rgb(image))
+
+
+def _decode_jpeg(path: Path, is_cmyk: bool, at_least: int) -> Pixels | None:
+    """Strictly, since Pillow paints the rest of a broken scan grey. None for a harmless oddity."""
+    try:
+        pixels: Pixels = simplejpeg.decode_jpeg(
+            path.read_bytes(), "CMYK" if is_cmyk else "RGB", min_height=at_least, min_width=at_least
+        )
+    except ValueError as error:
+        if _LOST_PIXELS.search(str(error)):
+            raise
+        return None
+    return pixels
+
+
+def _upright(pixels: Pixels, orientation: object) -> Pixels:
+    if orientation in _QUARTER_TURNS:
+        pixels = pixels.swapaxes(0, 1)
+    down, across = (-1 if orientation in flips else 1 for flips in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    return np.ascontiguousarray(pixels[::down, ::across])
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leafscope.core.arrays import Floats, Ints, Mask
+from leafscope.core.arrays import Floats, Ints
 from leafscope.core.boxes import centres, intersect, iou
 from leafscope.core.detections import Detections
 from leafscope.inference.spatial_hash import nearby_pairs
@@ -18,57 +18,66 @@ _OUTWARDS = np.array([-1, -1, 1, 1], np.float32)
 
 
 def merge_tiles(per_tile: Sequence[Detections], grid: Grid, nms_iou: float) -> Detections:
-    """Take each tile's raw boxes, in the tile's own pixels, and give the photo's."""
+    """Take each tile's raw boxes, in the tile's own pixels, and give the photo's, best first."""
     names = per_tile[0].names
     tile = np.repeat(np.arange(len(grid)), [len(found) for found in per_tile])
     boxes = np.concatenate([found.boxes for found in per_tile]) + np.tile(grid.tiles[tile, :2], 2)
-    boxes = intersect(boxes, grid.tiles[tile])
-    scores = np.concatenate([found.scores for found in per_tile])
-    classes = np.concatenate([found.classes for found in per_tile])
-
-    rows = suppress(boxes, scores, tile * len(names) + classes, nms_iou)
-    # Only the tile with the best view of a box speaks for it. Were both to, objects in an
-    # overlap would have two chances of passing the confidence, and counts would rise there.
-    middle, core = centres(boxes[rows]), grid.cores[tile[rows]] + _SLACK * _OUTWARDS
-    rows = rows[((middle >= core[:, :2]) & (middle <= core[:, 2:])).all(axis=1)]
-    found = Detections(boxes[rows], scores[rows], classes[rows], names)
+    found = Detections(
+        intersect(boxes, grid.tiles[tile]),
+        np.concatenate([found.scores for found in per_tile]),
+        np.concatenate([found.classes for found in per_tile]),
+        names,
+    )
+    rows = suppress(found.boxes, found.scores, tile * len(names) + found.classes, nms_iou)
     if len(grid) == 1:
-        return found
-    found = _stitch(found, tile[rows], grid.views[tile[rows]])
+        return found[rows]
+    found = _stitch(found[rows], tile[rows], grid)
     return found[suppress(found.boxes, found.scores, found.classes, nms_iou)]
 
 
-def _stitch(found: Detections, tile: Ints, views: Floats) -> Detections:
-    """Join the pieces of objects that seams cut. `found` is in falling order of score."""
-    views = views + _SLACK * _OUTWARDS
-    cut_sides = np.abs(found.boxes - views) <= 2 * _SLACK
-    is_cut: Mask = np.asarray(cut_sides.any(axis=1))
-    # A piece is taken to go on past its seam, so that pieces meet even with no overlap.
-    reach = np.where(cut_sides, views, found.boxes)
+def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
+    """Make one box of those that several tiles give an object. `found` is best first."""
+    views, reach = grid.views[tile], found.boxes
+    cut_sides = np.abs(found.boxes - views) <= _SLACK
+    if not grid.overlap:
+        # The pieces share no pixel, so each is taken to go on a little past its seam.
+        views = views + _SLACK * _OUTWARDS
+        reach = np.where(cut_sides, views, found.boxes)
+    links = _twins(reach, found.classes, tile, views)
 
-    first, second = nearby_pairs(reach, found.classes)
-    across_seam = (tile[first] != tile[second]) & (is_cut[first] | is_cut[second])
-    first, second = first[across_seam], second[across_seam]
-    # Two tiles' boxes of one object agree on the strip that both tiles see; neighbours do not.
-    strip = intersect(views[first], views[second])
-    agreement = iou(intersect(reach[first], strip), intersect(reach[second], strip))
-    links = np.argsort(-agreement, kind="stable")[: np.sum(agreement > _SAME_OBJECT_IOU)]
-
-    boxes, keep = found.boxes.copy(), np.ones(len(found), bool)
-    for pieces in _objects(first[links].tolist(), second[links].tolist(), tile.tolist()):
-        best = pieces[0]
-        keep[pieces[1:]] = False
-        whole = [row for row in pieces if not is_cut[row]]
-        parts = found.boxes[whole[:1] or pieces]
-        boxes[best] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
+    # Only the tile with the best view of a box speaks for it. Were both to, objects in an
+    # overlap would have two chances of passing the confidence, and counts would rise there.
+    middle, core = centres(found.boxes), grid.cores[tile] + _SLACK * _OUTWARDS
+    keep = ((middle >= core[:, :2]) & (middle <= core[:, 2:])).all(axis=1)
+    is_own, is_cut = keep.tolist(), cut_sides.any(axis=1).tolist()
+    boxes = found.boxes.copy()
+    for pieces in _objects(links, tile.tolist()):
+        pieces.sort(key=lambda row: (not is_own[row], row))
+        keep[pieces], keep[pieces[0]] = False, True
+        if is_cut[pieces[0]]:
+            parts = found.boxes[[row for row in pieces if not is_cut[row]][:1] or pieces]
+            boxes[pieces[0]] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
     return Detections(boxes, found.scores, found.classes, found.names)[keep]
 
 
-def _objects(first: list[int], second: list[int], tile: list[int]) -> list[list[int]]:
-    """Follow links, surest first, but never join two boxes that one tile told apart."""
+def _twins(boxes: Floats, classes: Ints, tile: Ints, views: Floats) -> list[list[int]]:
+    """Pairs of rows from two tiles that show one object, surest first."""
+    pairs = np.column_stack(nearby_pairs(boxes, classes))
+    pairs = pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]]]
+    first, second = pairs.T
+    # Two tiles' boxes of one object agree on the strip that both tiles see; neighbours do not.
+    strip = intersect(views[first], views[second])
+    agreement = iou(intersect(boxes[first], strip), intersect(boxes[second], strip))
+    surest = np.argsort(-agreement, kind="stable")[: np.sum(agreement > _SAME_OBJECT_IOU)]
+    twins: list[list[int]] = pairs[surest].tolist()
+    return twins
+
+
+def _objects(links: list[list[int]], tile: list[int]) -> list[list[int]]:
+    """Follow the links in order, but never join two boxes that one tile told apart."""
     groups: dict[int, frozenset[int]] = {}
-    for a, b in zip(first, second, strict=True):
+    for a, b in links:
         joined = groups.get(a, frozenset([a])) | groups.get(b, frozenset([b]))
         if len({tile[row] for row in joined}) == len(joined):
             groups.update(dict.fromkeys(joined, joined))
-    return [sorted(group) for group in set(groups.values())]
+    return [list(group) for group in set(groups.values())]

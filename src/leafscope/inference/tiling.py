@@ -19,6 +19,7 @@ def whole_strides(length: float) -> int:
 class Grid:
     shape: tuple[int, int]
     """Every tile's height and width. Those at the right and bottom may reach past the photo."""
+    overlap: int
     tiles: Floats
     """Each tile as a box."""
     views: Floats
@@ -67,4 +68,4 @@ def plan_grid(
     columns = _spans(width, shape[1], shared, fitted)
     rows = _spans(height, shape[0], shared, fitted)
     tiles, views, cores = map(_crossed, columns, rows)
-    return Grid((int(tiles[0, 3]), int(tiles[0, 2])), tiles, views, cores)
+    return Grid((int(tiles[0, 3]), int(tiles[0, 2])), shared, tiles, views, cores)

@@ -20,7 +20,7 @@ def _mean_seconds(work: Callable[[], object], repeats: int) -> float:
     return (time.perf_counter() - began) / repeats
 
 
-class _Stopwatch:
+class Stopwatch:
     """An engine that notes how long each call keeps its share of the device busy."""
 
     def __init__(self, engine: Engine) -> None:
@@ -69,7 +69,7 @@ def time_detection(
     pixels = read_image(photo)
     began = time.perf_counter()
     loaded = load_model(model, device, engine)
-    stopwatch = _Stopwatch(loaded.engine)
+    stopwatch = Stopwatch(loaded.engine)
     detector = Detector(replace(loaded, engine=stopwatch), tiling=tiling)
     detector(pixels)
     first_result = time.perf_counter() - began

@@ -25,7 +25,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     """Folded, and free in batch, height and width."""
     buffer = io.BytesIO()
     by_cell = {0: "batch", 1: "cells"}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.no_grad():
         # The tracing exporter is deprecated, but its successor starts at opset 18.
         warnings.simplefilter("ignore")
         torch.onnx.export(

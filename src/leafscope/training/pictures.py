@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
+from leafscope.core.arrays import Floats
 from leafscope.core.images import read_image
 from leafscope.core.resizing import resize
 from leafscope.datasets.dataset import Sample
@@ -18,6 +19,7 @@ from leafscope.training.framing import Framing
 
 _LEAST_BATCHES = 4
 _ZOOM_ROOM = 1.25
+_MOST_REPEATS = 4
 
 Ticket = tuple[int, int, bool]
 """An epoch, a place in it, and whether the run is near its end."""
@@ -31,6 +33,8 @@ class Pictures(Dataset[Scene]):
     ) -> None:
         self.samples, self.framing, self.cache = samples, framing, cache
         self.seed, self.classic = seed, classic
+        weights = np.ones(len(samples)) if classic else _rarity(samples)
+        self._shares = np.cumsum(weights) / weights.sum()
 
     def per_epoch(self, batch: int) -> int:
         """As many pictures as hold the photos' pixels once, in whole batches."""
@@ -63,7 +67,11 @@ class Pictures(Dataset[Scene]):
     def __getitem__(self, ticket: Ticket) -> Scene:
         epoch, place, is_ending = ticket
         count, size = len(self.samples), self.framing.size
-        order = np.random.default_rng([self.seed, epoch]).permutation(count)
+        shuffle = np.random.default_rng([self.seed, epoch])
+        # Evenly spaced draws: each photo comes as often as its share says, give or take one.
+        order = np.searchsorted(
+            self._shares, (shuffle.permutation(count) + shuffle.random()) / count
+        )
         index, random = (
             int(order[place % count]),
             np.random.default_rng([self.seed, epoch, place, 1]),
@@ -76,6 +84,14 @@ class Pictures(Dataset[Scene]):
         if self.framing.tiling:
             return augmentation.crop(scene, random, size)
         return augmentation.whole(scene, random, size, self._zoom_to_fit(scene))
+
+
+def _rarity(samples: Sequence[Sample]) -> Floats:
+    """Photos of a rare class are shown more often: by the root of how much rarer it is."""
+    present = [np.unique(sample.classes) for sample in samples]
+    photos = np.maximum(np.bincount(np.concatenate(present)), 1)
+    boost = np.minimum(np.sqrt(photos.max(initial=1) / photos), _MOST_REPEATS)
+    return np.array([boost[classes].max(initial=1) for classes in present])
 
 
 class Tickets(Sampler[Ticket]):

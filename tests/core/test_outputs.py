@@ -1,0 +1,26 @@
+import csv
+
+import pytest
+
+from leafscope.core.outputs import atomic_path, new_folder
+from leafscope.core.tables import write_csv
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    target = tmp_path / "a.txt"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(target) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert target.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [target]
+
+
+def test_a_new_folder_is_never_an_old_one(tmp_path):
+    assert [new_folder(tmp_path / "run").name for _ in range(3)] == ["run", "run-2", "run-3"]
+
+
+def test_text_in_a_csv_is_never_a_formula_and_numbers_stay_numbers(tmp_path):
+    write_csv(tmp_path / "a.csv", ["=name"], [["=1+1", " @a", -3.5, None, "茶,\n"]])
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [["'=name"], ["'=1+1", "' @a", "-3.5", "", "茶,\n"]]

@@ -1,0 +1,133 @@
+import json
+import time
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from leafscope import Detector, LeafscopeError
+from leafscope.inference.engines import choosing
+from leafscope.inference.engines.choosing import ENGINES
+from leafscope.inference.engines.nvidia import PROVIDERS, NvidiaEngine
+
+
+def foreign_model(path, rows, **metadata):
+    """A graph in Ultralytics' layout, whose output is `rows` times the red of its first pixel."""
+    constants = {
+        "rows": np.array([rows], np.float32),
+        "zero": np.zeros(4, int),
+        "one": np.ones(4, int),
+    }
+    graph = helper.make_graph(
+        [
+            helper.make_node("Slice", ["images", "zero", "one"], ["corner"]),
+            helper.make_node("ReduceMax", ["corner"], ["red"], keepdims=0),
+            helper.make_node("Mul", ["rows", "red"], ["output0"]),
+        ],
+        "stand-in",
+        [helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, 64, 64])],
+        [helper.make_tensor_value_info("output0", TensorProto.FLOAT, constants["rows"].shape)],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    described = {"task": "detect", "names": "{0: 'bud', 1: '叶'}", "imgsz": "[64, 64]"}
+    helper.set_model_props(model, described | metadata)
+    onnx.save(model, path)
+    return path
+
+
+RED_PHOTO = np.full((64, 128, 3), (255, 0, 0), np.uint8)
+BY_CELL = np.transpose(
+    [(20, 10, 20, 10, 0.1, 0.75), (21, 10, 20, 10, 0, 0.5), (9, 9, 4, 4, 0.1, 0)]
+)
+FINAL = [(10, 5, 30, 15, 0.75, 1), (0, 0, 0, 0, 0, 0)]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("rows", "metadata"),
+    [(BY_CELL, {}), (FINAL, {"end2end": "True"}), (FINAL, {"args": "{'nms': True}"})],
+)
+def test_ultralytics_layouts_are_read(tmp_path, engine, rows, metadata):
+    found = Detector(foreign_model(tmp_path / "m.onnx", rows, **metadata), engine=engine)(RED_PHOTO)
+    assert found.as_records() == [{"class": "叶", "score": 0.75, "box": [20, 10, 60, 30]}]
+
+
+def test_a_graph_whose_own_cap_is_reached_gives_no_count(tmp_path):
+    detector = Detector(foreign_model(tmp_path / "m.onnx", FINAL[:1], end2end="True"))
+    with pytest.raises(LeafscopeError, match="max_det"):
+        detector(RED_PHOTO)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [
+        ({"task": "segment"}, "not a detection model"),
+        ({"names": "__import__('os')"}, "damaged"),
+        ({"leafscope": "{"}, "damaged"),
+        ({"leafscope": json.dumps({"format_version": 2})}, "format version 2.*upgrade"),
+    ],
+)
+def test_a_model_that_cannot_be_run_says_why(tmp_path, metadata, message):
+    with pytest.raises(LeafscopeError, match=message):
+        Detector(foreign_model(tmp_path / "m.onnx", BY_CELL, **metadata))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_file_that_is_no_model_says_so(tmp_path, engine, content):
+    (tmp_path / "m.onnx").write_bytes(content)
+    with pytest.raises(LeafscopeError, match="not an ONNX model"):
+        Detector(tmp_path / "m.onnx", engine=engine)
+
+
+@pytest.mark.parametrize("slow", ENGINES)
+def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow):
+    model, real = foreign_model(tmp_path / "m.onnx", BY_CELL, slow=slow), choosing.open_engine
+    opened = []
+
+    def hobbled(name, path):
+        opened.append(name)
+        engine = real(name, path)
+        engine.runner = lambda alone: lambda pixels: time.sleep(0.1 * (name == slow))
+        return engine
+
+    monkeypatch.setattr(choosing, "open_engine", hobbled)
+    first, second = (choosing.choose_engine(model, "cpu", None).name for _ in range(2))
+    assert first == second != slow
+    assert opened == [*ENGINES, first]
+
+
+without_gpu = pytest.mark.skipif(
+    PROVIDERS["cuda"] in onnxruntime.get_available_providers(), reason="this machine may have a GPU"
+)
+
+
+@without_gpu
+@pytest.mark.parametrize("device", PROVIDERS)
+def test_a_missing_provider_is_an_error(tmp_path, device):
+    with pytest.raises(LeafscopeError, match="onnxruntime-gpu"):
+        Detector(foreign_model(tmp_path / "m.onnx", BY_CELL), device=device)
+
+
+@without_gpu
+@pytest.mark.filterwarnings("ignore:Specified provider")
+@pytest.mark.parametrize("device", PROVIDERS)
+def test_a_provider_that_does_not_start_never_falls_back_to_the_cpu(tmp_path, monkeypatch, device):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", PROVIDERS.values)
+    detector = Detector(foreign_model(tmp_path / "m.onnx", BY_CELL), device=device)
+    with pytest.raises(LeafscopeError, match="cannot start"):
+        detector(RED_PHOTO)
+
+
+def test_tensorrt_is_asked_for_fp16_a_cache_and_batches(trained, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", PROVIDERS.values)
+    (first, options), (second, _) = NvidiaEngine("tensorrt", trained / "model.onnx")._providers(
+        64, 96
+    )
+    assert (first, second) == (PROVIDERS["tensorrt"], PROVIDERS["cuda"])
+    assert options["trt_fp16_enable"] and options["trt_engine_cache_enable"]
+    assert options["trt_profile_min_shapes"] == "pixels:1x64x96x3"
+    assert options["trt_profile_max_shapes"] == "pixels:8x64x96x3"
