@@ -3,11 +3,6 @@ import pytest
 from tests.datasets.drawn import LINE, labelled
 
 
-@pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-
-
 @pytest.fixture
 def unsplit(tmp_path):
     """Thirty unrelated photos in one folder; every fifth also has a `leaf`."""

@@ -3,6 +3,7 @@ import json
 import pytest
 from PIL import Image
 
+from leafscope.core.boxes import iou
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
@@ -11,7 +12,8 @@ from leafscope.datasets.prelabelling import prelabel, unlabelled_photos
 from leafscope.datasets.preparing import for_scoring
 from leafscope.datasets.reading import load_dataset
 from leafscope.datasets.writing import WRITERS
-from tests.datasets.drawn import BOX, LINE, boxes_of, put, stems, texture, tree
+from leafscope.simulate.canopy import draw_canopy
+from tests.datasets.drawn import BOX, LINE, boxes_of, contents, put, stems, texture, tree
 
 SCORES = {"sure": [0.95], "unsure": [0.45, 0.35], "nothing": []}
 
@@ -74,3 +76,19 @@ def test_a_turned_photo_is_saved_upright(tmp_path):
     prelabel(results, photo.parent, tmp_path / "out", names=("shoot",), confidence=0.4)
     with Image.open(tmp_path / "out" / "a.jpg") as saved:
         assert (saved.size, saved.getexif().get(0x0112)) == ((160, 200), None)
+
+
+def test_the_command_finds_drawn_shoots_and_names_a_damaged_photo(leafscope, tmp_path):
+    canopy = draw_canopy(512, 384, 12)
+    source = tmp_path / "new"
+    tree(source, {"a.png": canopy.pixels, "done.jpg": 0, "done.txt": LINE, "bad.jpg": "not one"})
+    before = contents(source)
+    options = ("--model", "demo-shoots", "--out", tmp_path / "out", "--json")
+    done = leafscope("dataset", "prelabel", source, *options, status=1)
+    assert "bad.jpg" in done.stderr
+    assert "simulated" in done.stderr
+    assert json.loads(done.stdout)["already_labelled"] == 1
+    [sample] = load_dataset(tmp_path / "out").samples
+    assert sample.model_labelled
+    assert (iou(canopy.boxes[:, None], sample.boxes).max(axis=1) > 0.5).sum() >= 9
+    assert contents(source) == before

@@ -9,7 +9,7 @@ import numpy as np
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
 from leafscope.datasets.augmenting import METHODS, augment, tiles
-from leafscope.datasets.checking import usable_photos
+from leafscope.datasets.checking import gaps, usable_photos
 from leafscope.datasets.dataset import Dataset, Progress, Sample, no_progress
 from leafscope.datasets.preparing import for_training
 from leafscope.datasets.splitting import parse_ratio, split_photos
@@ -105,5 +105,10 @@ def _each(dataset: Dataset, progress: Progress) -> Iterator[tuple[str, Sample]]:
 
 
 def _result(source: Dataset, out: Path, writer: DatasetWriter) -> Dataset:
-    """What was written, with the problems that were met in the source."""
-    return replace(source, root=out, splits=writer.placed_in(out), formats=(writer.label_format,))
+    """What was written, with its own gaps and the problems that were met in the source."""
+    written = replace(
+        source, root=out, splits=writer.placed_in(out), formats=(writer.label_format,)
+    )
+    stale = set(gaps(source))
+    met = [problem for problem in source.problems if problem not in stale]
+    return replace(written, problems=[*met, *gaps(written)])

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,8 @@ def unpack_photo(file: Path, content: object) -> Path:
         photo = base64.b64decode(checked(_File, content, file, None).imageData or "")
     except ValueError as error:
         raise LabelError(file, None, "imageData is damaged") from error
-    folder = platformdirs.user_cache_path("leafscope") / "embedded-photos"
+    cache = os.environ.get("LEAFSCOPE_CACHE") or platformdirs.user_cache_path("leafscope")
+    folder = Path(cache, "embedded-photos")
     suffix = ".png" if photo.startswith(b"\x89PNG") else ".jpg"
     target = folder / hashlib.sha256(photo).hexdigest()[:16] / (file.stem + suffix)
     if not target.exists():
