@@ -58,7 +58,7 @@ COLUMN = """<ExtendedData><SchemaData>
     "text",
     [
         collection(POLYGON, properties=NAMED),
-        "\ufeff" + collection(POLYGON, properties={"fid": 4, "NAME": " 东坡 "}),
+        "\ufeff" + collection(POLYGON, properties={"fid": 4, "NAME": " 东坡\0"}),
         collection(None, {"type": "Point", "coordinates": RING[0]}, POLYGON, properties=NAMED),
         collection({"type": "MultiPolygon", "coordinates": [[RING[::-1]]]}, properties=NAMED),
         collection(
@@ -107,7 +107,7 @@ def shaped(points):
     ("text", "cause"),
     [
         ("", "not GeoJSON"),
-        ("<kml>", "not GeoJSON, KML"),
+        ("<kml>", "not GeoJSON or KML"),
         ("[1]", "malformed"),
         (collection(), "no polygon"),
         (shaped([point[::-1] for point in RING]), "longitude first"),
@@ -117,7 +117,9 @@ def shaped(points):
         (shaped([["east", "north"]] * 4), "malformed"),
         (collection({"type": "polygon", "coordinates": [RING]}), "not a GeoJSON geometry"),
         (collection(POLYGON, crs={"properties": {"name": "mine"}}), "malformed"),
+        (shaped([[float("nan"), 30], *RING]), "malformed"),
         ("[" * 200_000, "nested too deeply"),
+        ("<Placemark>" * 999 + "</Placemark>" * 999, "nested too deeply"),
         (" " * (MAX_BYTES + 1), "limit of 20"),
         ('<!DOCTYPE kml [<!ENTITY a "a">]><kml>&a;</kml>', "malformed"),
     ],

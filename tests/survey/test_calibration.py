@@ -10,9 +10,9 @@ from leafscope.survey.calibration import (
     CheckedPhoto,
     calibrate,
     read_calibration,
-    read_counts,
     write_calibration,
 )
+from leafscope.survey.own_counts import read_counts
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import DOTS, DotDetector, counted, dot_survey
 

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def wait_until(condition, *processes):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while not condition():
         assert all(process.poll() is None for process in processes), "a process ended early"
         assert time.monotonic() < deadline
@@ -78,9 +79,11 @@ def samba(tmp_path_factory, start):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     client = start("smbclient", *address, stdin=subprocess.PIPE, bufsize=0, **quiet)
 
-    def copy(content, name, command="put"):
-        (home / "outgoing").write_bytes(content)
-        client.stdin.write(f"{command} {home / 'outgoing'} {name}\n".encode())
+    def copy(content, name):
+        # A file of its own, since the client may still be reading the one before.
+        outgoing = home / uuid.uuid4().hex
+        outgoing.write_bytes(content)
+        client.stdin.write(f"put {outgoing} {name}\n".encode())
         arrived = share / name
         wait_until(lambda: arrived.exists() and arrived.read_bytes() == content, server, client)
 
@@ -113,7 +116,7 @@ def test_a_slow_copy_and_a_killed_watcher_give_the_result_of_run(samba, start, l
         is_preallocated = photos.index(photo) % 2 == 0
         copy(half.ljust(len(whole), b"\0") if is_preallocated else half, photo.name)
         midway()
-        copy(whole, photo.name, "put" if is_preallocated else "reput")
+        copy(whole, photo.name)
 
     def kill_and_restart():
         wait_until(lambda: len(counted()) >= 48, watchers[0])

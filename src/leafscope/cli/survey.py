@@ -181,13 +181,14 @@ def calibrate(
     """
     from leafscope.inference.detector import Detector
     from leafscope.survey import calibration
+    from leafscope.survey.own_counts import read_counts
     from leafscope.survey.run import Source
 
     if out.exists():
         raise LeafscopeError(f"{out} exists: move it away, or give another --out")
     sides = option.parse_footprint(footprint)
     scale = Scale(height, sides, canopy_height, option.down(pitch), shoot_size, resized)
-    yours = calibration.read_counts(counts, Source(photos).photos())
+    yours = read_counts(counts, Source(photos).photos())
     detector = Detector(model, confidence=confidence, device=device)
     with progress_bar() as bar:
         task = bar.add_task("Counting", total=len(yours))

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ import shapely
 from defusedxml import ElementTree
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
+from shapely.errors import ShapelyError
 
 from leafscope.core.errors import LeafscopeError
 
 MAX_BYTES = 20 * 1024**2
+_MOST_KML_LEVELS = 64
 _NAME_KEYS = (
     "name",
     "plot",
@@ -50,14 +53,16 @@ def read_plots(path: Path) -> list[Plot]:
         shapes = [shape for shape in (_kml if is_kml else _geojson)(content) if shape[1]]
     except RecursionError as error:
         raise LeafscopeError(f"{path}: nested too deeply to be plot boundaries") from error
-    except (UnicodeDecodeError, json.JSONDecodeError, ParseError, zipfile.BadZipFile) as error:
-        raise LeafscopeError(f"{path}: not GeoJSON, KML or KMZ in UTF-8: {error}") from error
-    except (ValueError, TypeError, LookupError, AttributeError, ProjError) as error:
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise LeafscopeError(f"{path}: not a whole KMZ file: {error}") from error
+    except (UnicodeDecodeError, json.JSONDecodeError, ParseError) as error:
+        raise LeafscopeError(f"{path}: not GeoJSON or KML in UTF-8: {error}") from error
+    except (ValueError, TypeError, LookupError, AttributeError, ProjError, ShapelyError) as error:
         raise LeafscopeError(f"{path}: its boundaries are malformed: {error}") from error
     if not shapes:
         raise LeafscopeError(f"{path} holds no polygon. Draw each plot as a polygon")
 
-    names = [" ".join(name.split()) or f"Plot {place}" for place, (name, _) in enumerate(shapes, 1)]
+    names = [_plain(name) or f"Plot {place}" for place, (name, _) in enumerate(shapes, 1)]
     repeated = {name for name, uses in Counter(names).items() if uses > 1}
     numbers: Counter[str] = Counter()
     plots = []
@@ -66,6 +71,11 @@ def read_plots(path: Path) -> list[Plot]:
         unique = f"{name} ({numbers[name]})" if name in repeated else name
         plots.append(Plot(unique, _joined(polygons, f"{path}: plot {unique!r}")))
     return plots
+
+
+def _plain(name: str) -> str:
+    """One line, without the control characters that a terminal would obey."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
 
 
 def _content(path: Path) -> bytes:
@@ -145,7 +155,13 @@ def _geojson_polygons(geometry: dict[str, Any]) -> list[shapely.Polygon]:
 
 
 def _kml(content: bytes) -> _Shapes:
-    for placemark in ElementTree.fromstring(content).iterfind(".//{*}Placemark"):
+    root = ElementTree.fromstring(content)
+    level = [root]
+    for _ in range(_MOST_KML_LEVELS):
+        level = [child for element in level for child in element]
+    if level:
+        raise RecursionError
+    for placemark in root.iterfind(".//{*}Placemark"):
         polygons = [
             _polygon(
                 _kml_lines(polygon, "{*}outerBoundaryIs/")

@@ -1,7 +1,7 @@
 """Correcting a model's counts for one site and camera, from the user's own counts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,30 +13,24 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
 from leafscope.core.outputs import write_text
 from leafscope.core.photo_metadata import read_metadata
-from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, read_table, read_text
+from leafscope.core.user_tables import read_text
 from leafscope.core.versions import refuse_newer
 from leafscope.survey.estimate import CountError, ratio_margin
+from leafscope.survey.own_counts import LEAST_PHOTOS, MOST_SHOOTS
 from leafscope.survey.readings import ShootDetector, model_digest, view_of
 from leafscope.survey.settings import Scale
 from leafscope.survey.whole_files import digest_if_whole
 
 FORMAT_VERSION = 1
-_LEAST_PHOTOS = 2
-_MOST_SHOOTS = 100_000
 _MOST_BYTES = 20 * 2**20
-_TOTALS = ("total", "sum", "合计")
-_COUNT_HEADINGS = (
-    *("counts", "shoots", "shoot count", "number of shoots", "true count", "my count"),
-    *("manual count", "hand count", "actual", "数量", "芽数"),
-)
 
 
 class CheckedPhoto(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     image: str
-    yours: int = Field(ge=0, le=_MOST_SHOOTS)
-    counted: int = Field(ge=0, le=_MOST_SHOOTS)
+    yours: int = Field(ge=0, le=MOST_SHOOTS)
+    counted: int = Field(ge=0, le=MOST_SHOOTS)
 
 
 class Calibration(BaseModel):
@@ -47,13 +41,13 @@ class Calibration(BaseModel):
     confidence: float
     shoot_size: float | None
     """None where the photos had no scale, and so were not resampled."""
-    photos: tuple[CheckedPhoto, ...] = Field(min_length=_LEAST_PHOTOS)
+    photos: tuple[CheckedPhoto, ...] = Field(min_length=LEAST_PHOTOS)
 
     def count_error(self) -> CountError:
         yours, counted = self._counts()
-        if not yours.sum() or np.count_nonzero(counted) < _LEAST_PHOTOS:
+        if not yours.sum() or np.count_nonzero(counted) < LEAST_PHOTOS:
             raise LeafscopeError(
-                f"a calibration needs {_LEAST_PHOTOS} or more photos in which both you and the "
+                f"a calibration needs {LEAST_PHOTOS} or more photos in which both you and the "
                 "model found shoots"
             )
         factor = float(yours.sum() / counted.sum())
@@ -88,25 +82,6 @@ class Calibration(BaseModel):
                 "the calibration was made at another scale: its --shoot-size differs, or only one "
                 f"of the two has --height, --footprint or --canopy-height. {again}"
             )
-
-
-def read_counts(table: Path, photos: Sequence[Path]) -> dict[Path, int]:
-    """The user's count for each photo. A row with an empty count is a photo not yet counted."""
-    index = PhotoIndex(photos)
-    counts: dict[Path, int] = {}
-    for row in read_table(table, {"photo": PHOTO_HEADINGS, "count": _COUNT_HEADINGS}).rows:
-        if not row.cells["count"] or row.cells["photo"].casefold().rstrip(":") in _TOTALS:
-            continue
-        photo, count = index.find(row), row.count("count")
-        if photo is None:
-            raise row.error(f"there is no photo named {row.cells['photo']!r}")
-        if count > _MOST_SHOOTS:
-            raise row.error(f"{count} is more than the limit of {_MOST_SHOOTS} shoots a photo")
-        if counts.setdefault(photo, count) != count:
-            raise row.error(f"{photo.name} has two counts, {counts[photo]} and {count}")
-    if len(counts) < _LEAST_PHOTOS:
-        raise LeafscopeError(f"{table}: count at least {_LEAST_PHOTOS} photos; five are better")
-    return counts
 
 
 def calibrate(

@@ -1,0 +1,34 @@
+"""Reading the CSV in which a user gives their own counts of a few photos."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, read_table
+
+LEAST_PHOTOS = 2
+MOST_SHOOTS = 100_000
+_TOTALS = ("total", "sum", "合计")
+_COUNT_HEADINGS = (
+    *("counts", "shoots", "shoot count", "number of shoots", "true count", "my count"),
+    *("manual count", "hand count", "actual", "数量", "芽数"),
+)
+
+
+def read_counts(table: Path, photos: Sequence[Path]) -> dict[Path, int]:
+    """The user's count for each photo. A row with an empty count is a photo not yet counted."""
+    index = PhotoIndex(photos)
+    counts: dict[Path, int] = {}
+    for row in read_table(table, {"photo": PHOTO_HEADINGS, "count": _COUNT_HEADINGS}).rows:
+        if not row.cells["count"] or row.cells["photo"].casefold().rstrip(":") in _TOTALS:
+            continue
+        photo, count = index.find(row), row.count("count")
+        if photo is None:
+            raise row.error(f"there is no photo named {row.cells['photo']!r}")
+        if count > MOST_SHOOTS:
+            raise row.error(f"{count} is more than the limit of {MOST_SHOOTS} shoots a photo")
+        if counts.setdefault(photo, count) != count:
+            raise row.error(f"{photo.name} has two counts, {counts[photo]} and {count}")
+    if len(counts) < LEAST_PHOTOS:
+        raise LeafscopeError(f"{table}: count at least {LEAST_PHOTOS} photos; five are better")
+    return counts
