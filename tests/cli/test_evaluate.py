@@ -30,6 +30,16 @@ def test_a_leaked_photo_is_counted_and_not_scored(leafscope, trained, shapes, tm
     assert (result["images"], result["leaked"]) == (12, 1)
 
 
+def test_a_photo_that_the_model_learned_is_not_scored_even_in_another_split(
+    leafscope, trained, shapes, tmp_path
+):
+    data = shutil.copytree(shapes, tmp_path / "data")
+    for file in list(data.glob("train/*/train7.*")):
+        file.rename(data / "test" / file.parent.name / f"moved{file.suffix}")
+    result = json.loads(leafscope("evaluate", data, "--model", trained, "--json").stdout)
+    assert (result["images"], result["leaked"]) == (12, 1)
+
+
 def test_compare_trains_adds_outsiders_and_takes_up_finished_runs(leafscope, shapes, tmp_path):
     outsider = []
     for file in (shapes / "test/labels").iterdir():

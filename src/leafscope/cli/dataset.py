@@ -1,7 +1,6 @@
 """`leafscope dataset`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from enum import Enum
 from pathlib import Path
@@ -14,7 +13,7 @@ from leafscope.cli.output import (
     DataArgument,
     DeviceOption,
     JsonOption,
-    progress_bar,
+    counting,
     say,
     show,
     show_json,
@@ -22,7 +21,7 @@ from leafscope.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from leafscope.datasets.dataset import Dataset, Progress
+    from leafscope.datasets.dataset import Dataset
 
 app = typer.Typer(no_args_is_help=True, help="Check, split, convert, augment or prelabel photos.")
 
@@ -60,7 +59,7 @@ def check(
     """
     from leafscope.datasets import checking
 
-    with _progress("Checking") as progress:
+    with counting("Checking") as progress:
         dataset = checking.check(data, progress)
     _show(dataset, json)
     default = Path("runs", "check")
@@ -92,7 +91,7 @@ def split(
     """
     from leafscope.datasets.deriving import split_dataset
 
-    with _progress("Splitting") as progress:
+    with counting("Splitting") as progress:
         dataset = split_dataset(
             data,
             out,
@@ -124,7 +123,7 @@ def convert(
     """
     from leafscope.datasets.deriving import convert_dataset
 
-    with _progress("Converting") as progress:
+    with counting("Converting") as progress:
         dataset = convert_dataset(
             data,
             out,
@@ -154,7 +153,7 @@ def augment(
     """
     from leafscope.datasets.deriving import augment_dataset
 
-    with _progress("Augmenting") as progress:
+    with counting("Augmenting") as progress:
         dataset = augment_dataset(
             data,
             out,
@@ -192,7 +191,7 @@ def prelabel(
     failed = []
 
     def readable() -> Iterator[Photo]:
-        with progress_bar() as bar:
+        with counting() as bar:
             for result in bar.track(detector.many(paths), len(paths), description="Labelling"):
                 if isinstance(result, UnreadableImageError):
                     failed.append(result)
@@ -220,13 +219,6 @@ def prelabel(
         "None is scored against until a person has checked it."
     )
     raise typer.Exit(1 if failed else 0)
-
-
-@contextmanager
-def _progress(description: str) -> Iterator["Progress"]:
-    with progress_bar() as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _show(dataset: "Dataset", json: bool) -> None:

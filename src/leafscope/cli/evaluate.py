@@ -11,7 +11,7 @@ from leafscope.cli.output import (
     DataArgument,
     DeviceOption,
     JsonOption,
-    progress_bar,
+    counting,
     say,
     show_json,
     show_table,
@@ -60,22 +60,22 @@ def evaluate(
         raise LeafscopeError("give either --model or --predictions")
     if out and (out / "report.html").exists():
         raise LeafscopeError(f"{out} already holds a report: choose another --out")
-    dataset = for_scoring(data, split.split(",") if split else None)
-    groups = conditions_of(dataset.samples, by) if by else {}
+    with counting("Checking photos") as progress:
+        dataset = for_scoring(data, split.split(",") if split else None, progress=progress)
     if predictions:
         evaluation = evaluate_results(predictions, dataset, confidence)
     else:
         loaded = load_model(str(model), device, engine)
-        with progress_bar() as bar:
-            task = bar.add_task("Detecting", total=len(dataset.samples))
+        with counting("Detecting") as progress:
             evaluation = evaluate_model(
                 loaded,
                 dataset,
                 confidence=confidence,
                 tiling=tiling_from(loaded.card, tile, overlap),
-                progress=lambda done, _: bar.update(task, completed=done),
+                progress=progress,
             )
-    scores = evaluation.scores()
+    dataset, scores = evaluation.dataset, evaluation.scores()
+    groups = conditions_of(dataset.samples, by) if by else {}
     conditions = {name: evaluation.scores(photos) for name, photos in groups.items()}
 
     for note in evaluation.notes:

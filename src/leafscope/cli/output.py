@@ -1,7 +1,8 @@
 """What commands share: results on standard output, all else on standard error."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -61,3 +62,11 @@ def progress_bar() -> Progress:
         disable=not _messages.is_terminal,
         redirect_stdout=_results.is_terminal,
     )
+
+
+@contextmanager
+def counting(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that shows how many are done, and of how many."""
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

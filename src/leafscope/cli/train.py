@@ -108,7 +108,7 @@ def train(
 
 def show_model(path: Path, card: "ModelCard", as_json: bool) -> None:
     if as_json:
-        show_json({"model": str(path), **card.model_dump(mode="json")})
+        show_json({"model": str(path), **card.model_dump(mode="json", exclude={"trained_on"})})
         return
     for split, figures in card.scores.items():
         known = (f"{key} {value:.3f}" for key, value in figures.items() if value is not None)

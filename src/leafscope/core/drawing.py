@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.detections import Detections
-from leafscope.core.fonts import font_for
+from leafscope.core.fonts import runs_of
 from leafscope.core.resizing import shrink
 
 # No greens: every picture here is full of leaves.
@@ -39,7 +39,7 @@ def annotate(
         colour = colour_of(int(found.classes[row]))
         pen.rectangle(box, outline=colour, width=line)
         if captions and captions[row]:
-            _write(pen, captions[row], (box[0], max(0, box[1] - 8 * line)), 7 * line, colour)
+            _write(pen, captions[row], (box[0], max(0, box[1] - 9 * line)), 7 * line, colour)
     if title:
         _write(pen, title, (2 * line, 2 * line), 10 * line, "#ffffff")
     return np.asarray(canvas)
@@ -48,7 +48,10 @@ def annotate(
 def _write(
     pen: ImageDraw.ImageDraw, text: str, corner: tuple[float, float], size: int, ground: str
 ) -> None:
-    font = font_for(text, size)
-    left, top, right, bottom = pen.textbbox(corner, text, font)
-    pen.rectangle((left - 2, top - 2, right + 2, bottom + 2), fill=ground)
-    pen.text(corner, text, "black", font)
+    runs = runs_of(" ".join(text.split()), size)
+    left, top = corner
+    length = sum(font.getlength(piece) for piece, font in runs)
+    pen.rectangle((left, top, left + length + 4, top + 1.25 * size), fill=ground)
+    for piece, font in runs:
+        pen.text((left + 2, top + size * 0.95), piece, "black", font, anchor="ls")
+        left += font.getlength(piece)

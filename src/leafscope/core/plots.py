@@ -1,6 +1,7 @@
 """Plots in one style, where users' names stay plain text in any script."""
 
 import io
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,15 +9,16 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from leafscope.core.fonts import family_for
+from leafscope.core.fonts import families_for
 from leafscope.core.outputs import atomic_path
 
 
 @contextmanager
 def figure(width: float = 6, height: float = 4, names: Iterable[str] = ()) -> Iterator[Figure]:
     """Yield a figure, sized in inches, that can show `names`. Draw and save inside the block."""
-    families = dict.fromkeys(["DejaVu Sans", *map(family_for, names)])
-    with matplotlib.rc_context():
+    families = dict.fromkeys(["DejaVu Sans", *(f for name in names for f in families_for(name))])
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `fonts` has said so, once.
         matplotlib.rcParams["font.family"] = list(families)
         matplotlib.rcParams["text.parse_math"] = False
         matplotlib.rcParams["axes.spines.top"] = False

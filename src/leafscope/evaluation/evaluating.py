@@ -1,5 +1,6 @@
 """Scoring a model, or another tool's results, on a dataset."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Dataset, Progress, no_progress
 from leafscope.datasets.names import match_names
+from leafscope.datasets.seen import without_seen
 from leafscope.evaluation.matching import match
 from leafscope.evaluation.metrics import Scores, score
 from leafscope.evaluation.predicting import predict
@@ -42,7 +44,14 @@ def dataset_notes(dataset: Dataset) -> list[str]:
         raise LeafscopeError(f"{dataset.root}: these photos have no labelled box to score against")
     notes = []
     if dataset.leaked:
-        notes.append(f"{len(dataset.leaked)} photos repeat another split's, and were left out.")
+        notes.append(
+            f"{len(dataset.leaked)} leaked photos were left out: they, or copies, were seen before."
+        )
+    kinds = Counter(problem.kind for problem in dataset.problems)
+    if kinds["model-labelled"]:
+        notes.append(f"{kinds['model-labelled']} unchecked model-labelled photos are not scored.")
+    if kinds["split-made"]:
+        notes.append("It has no split of its own: this is `train`'s. `--split all` scores all.")
     if dataset.problems:
         notes.append(f"`leafscope dataset check` lists {len(dataset.problems)} problems.")
     return notes
@@ -56,6 +65,7 @@ def evaluate_model(
     tiling: Tiling | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
+    dataset = without_seen(dataset, model.card.trained_on)
     card, samples, notes = model.card, dataset.samples, dataset_notes(dataset)
     positions = match_names(card.names, dataset.names)
     if ignored := [name for name, at in zip(card.names, positions, strict=True) if at is None]:

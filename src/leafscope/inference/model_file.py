@@ -60,6 +60,8 @@ class ModelCard(BaseModel):
     simulated: bool = False
     """Trained on drawn scenes only. Whatever shows its results must say so."""
     data: dict[str, str | int] = {}
+    trained_on: tuple[str, ...] = ()
+    """The start of each training photo's SHA-256, so that none is ever scored on."""
     scores: dict[str, dict[str, float | None]] = {}
     """By split, under the keys that `evaluate --json` prints."""
     held_out_counts: tuple[PhotoCount, ...] = ()

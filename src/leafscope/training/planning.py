@@ -10,6 +10,7 @@ import numpy as np
 from leafscope.core.boxes import iou
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Dataset, Sample
+from leafscope.datasets.seen import fingerprint
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.spatial_hash import nearby_pairs
 from leafscope.inference.tiling import STRIDE
@@ -57,13 +58,13 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
         spec, earlier = read_description(request.start_from)
         if request.network and choose_network(request.network) != spec:
             raise LeafscopeError(f"{request.start_from} holds {earlier.network}: omit --network")
-        name = earlier.network
+        name, seen = earlier.network, earlier.trained_on
         if request.qat:
             recipe = replace(recipe, rate=recipe.rate * QAT_RATE_SHARE, epochs=QAT_EPOCHS)
             size = size or earlier.size
             tiles = earlier.tiling is not None if tiles is None else tiles
     else:
-        spec = choose_network(name)
+        spec, seen = choose_network(name), ()
 
     train = dataset.splits["train"]
     framing = choose_framing(train, size, tiles)
@@ -75,6 +76,7 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
         tiling=framing.tiling,
         object_size=round(median_object(train), 1),
         nms_iou=_nms_iou(train),
+        trained_on=sorted({*seen, *map(fingerprint, train)}),
         simulated=bool(request.simulated),
         data={
             "name": dataset.root.resolve().name,

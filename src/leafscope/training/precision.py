@@ -15,6 +15,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.outputs import atomic_path
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.preparing import for_training
+from leafscope.datasets.seen import without_seen
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.tiling import plan_grid
 from leafscope.training.delivery import calibrate
@@ -46,6 +47,7 @@ def export(run: Path, out: Path, precision: Precision, data: Path | None) -> Mod
         if precision == "fp32":
             return card
         dataset = for_training(data or RunFolder(weights_file(run).parent).read_plan().data)
+        dataset = without_seen(dataset, card.trained_on)
         if dataset.names != card.names:
             raise LeafscopeError(f"--data must have the run's classes: {', '.join(card.names)}")
         before = calibrate(graph, card, dataset, draft).scores["val"]["map50"] or 0

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.preparing import for_training
+from leafscope.datasets.seen import without_seen
 from leafscope.inference.engines.base import cpu_streams
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.network import Network
@@ -53,6 +54,9 @@ def train(
         if folder.model.exists():
             listener.say(f"{out} has already finished.")
             return read_description(out)[1]
+        dataset = without_seen(dataset, plan.card.trained_on)
+        if not any(len(sample.boxes) for sample in dataset.splits["val"]):
+            raise LeafscopeError(f"{request.start_from} was trained on the photos in val")
         precision = "bf16" if has_bf16(accelerator) else "float32"
         listener.say(f"{_summary(plan, dataset)} Training on {accelerator}, in {precision}.")
         network = _fit(plan, dataset, folder, hardware, listener, began)

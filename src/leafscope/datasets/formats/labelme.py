@@ -3,13 +3,11 @@
 import base64
 import hashlib
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from leafscope.core.cache import cache_folder
 from leafscope.core.outputs import atomic_path
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats.json_files import Record, checked, write_json
@@ -82,8 +80,7 @@ def unpack_photo(file: Path, content: object) -> Path:
         photo = base64.b64decode(checked(_File, content, file, None).imageData or "")
     except ValueError as error:
         raise LabelError(file, None, "imageData is damaged") from error
-    cache = os.environ.get("LEAFSCOPE_CACHE") or platformdirs.user_cache_path("leafscope")
-    folder = Path(cache, "embedded-photos")
+    folder = cache_folder() / "embedded-photos"
     suffix = ".png" if photo.startswith(b"\x89PNG") else ".jpg"
     target = folder / hashlib.sha256(photo).hexdigest()[:16] / (file.stem + suffix)
     if not target.exists():

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-import platformdirs
-
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
 
@@ -45,10 +43,6 @@ def usable_cores() -> int:
 def cpu_streams() -> int:
     # Beyond this, each further stream costs more memory than it saves time.
     return min(usable_cores(), 8)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("LEAFSCOPE_CACHE") or platformdirs.user_cache_path("leafscope"))
 
 
 def not_a_model(path: Path) -> LeafscopeError:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from leafscope.core.cache import cache_folder
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.outputs import write_text
-from leafscope.inference.engines.base import FileEngine, cache_folder, usable_cores
+from leafscope.inference.engines.base import FileEngine, usable_cores
 
 ENGINES = ("openvino", "onnxruntime")
 GPUS = ("cuda", "tensorrt")

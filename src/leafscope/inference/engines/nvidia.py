@@ -9,8 +9,9 @@ from typing import Any
 import onnxruntime
 
 from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.cache import cache_folder
 from leafscope.core.errors import LeafscopeError
-from leafscope.inference.engines.base import Runner, cache_folder
+from leafscope.inference.engines.base import Runner
 from leafscope.inference.engines.onnx_runtime import OnnxRuntimeEngine, quiet_options, run_session
 
 PROVIDERS = {"cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
