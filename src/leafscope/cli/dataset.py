@@ -14,6 +14,7 @@ from leafscope.cli.output import (
     DeviceOption,
     JsonOption,
     counting,
+    progress_bar,
     say,
     show,
     show_json,
@@ -191,7 +192,7 @@ def prelabel(
     failed = []
 
     def readable() -> Iterator[Photo]:
-        with counting() as bar:
+        with progress_bar() as bar:
             for result in bar.track(detector.many(paths), len(paths), description="Labelling"):
                 if isinstance(result, UnreadableImageError):
                     failed.append(result)
