@@ -128,3 +128,14 @@ def test_an_uncertain_height_widens_the_interval_by_its_square():
 
 def test_no_photos_at_all():
     assert [plot.estimate.verdict for plot in summary([]).plots] == ["unknown"] * 4
+
+
+def test_another_days_take_off_point_is_not_a_stray_height():
+    before = [replace(s, height=9, taken=s.taken - timedelta(days=2)) for s in SHOTS]
+    assert rows(summary(readings(before) + readings())) == rows(summary(readings()))
+
+
+def test_without_a_scale_the_take_off_level_is_only_a_hint():
+    result = summarise([perfect_reading(FIELD, SHOTS[0], Scale())], [], Scale(), Rules(), EXACT)
+    assert "2.4 m above take-off, and at that level covers 3.1 m × 2.1 m" in result.notes[0]
+    assert photo_row(result.photos[0])["area_m2"] is None

@@ -8,6 +8,7 @@ from leafscope.records.surveys import past_plots
 from leafscope.survey import watch
 from leafscope.survey.exports import as_json
 from leafscope.survey.readings import Reading
+from leafscope.survey.report import claim_folder
 from leafscope.survey.results import SurveyResult
 from leafscope.survey.watch import FolderState, Watcher
 from tests.survey.scenes import counted, dot_survey
@@ -65,6 +66,7 @@ def test_a_restart_counts_nothing_twice_and_records_nothing_short(store, dotted_
     second = dot_survey(store, folder)
     news = list(Watcher(second, Script()))
     assert len(first.detector.scales) == 5
+    assert len(first.unreadable) == 7
     assert names(news) == [f"DJI_{number:04}.JPG" for number in range(6, 13)]
     assert all(len(item.photos) > 5 for item in news if isinstance(item, SurveyResult))
     whole = counted(dot_survey(store, folder))
@@ -97,3 +99,12 @@ def test_when_idle_it_ends_and_names_what_never_became_whole(store, dotted_fligh
     survey = dot_survey(store, folder)
     assert len(names(Watcher(survey, threading.Event(), idle=0))) == 11
     assert list(survey.unreadable) == [folder / "DJI_0003.JPG"]
+
+
+def test_a_new_flight_does_not_replace_the_last_ones_report(store, dotted_flight, folder, tmp_path):
+    shutil.copytree(dotted_flight[0], folder, dirs_exist_ok=True)
+    survey, out = counted(dot_survey(store, folder)), tmp_path / "out"
+    (claim_folder(survey, out, watched=True) / "report.html").touch()
+    assert claim_folder(survey, out, watched=True) == out
+    shutil.copy(folder / "DJI_0001.JPG", folder / "DJI_0012.JPG")
+    assert claim_folder(survey, out, watched=True) == tmp_path / "out-2"

@@ -84,6 +84,13 @@ def set_folder(store: sqlite3.Connection, survey_id: int, folder: Path, *, watch
         store.execute(query, [text, watched, survey_id])
 
 
+def last_photo(store: sqlite3.Connection, survey_id: int) -> tuple[str, str] | None:
+    """The name and digest of the photo that was added last."""
+    query = "SELECT name, digest FROM survey_photos WHERE survey_id = ? ORDER BY id DESC"
+    row = store.execute(query, [survey_id]).fetchone()
+    return (row["name"], row["digest"]) if row else None
+
+
 def known_digest(
     store: sqlite3.Connection, survey_id: int, name: str, size: int, modified_ns: int
 ) -> str | None:

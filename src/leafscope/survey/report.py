@@ -26,7 +26,8 @@ _PICTURE_SIDE = 1200
 
 def claim_folder(survey: Survey, wanted: Path, *, watched: bool = False) -> Path:
     """`wanted`, or `wanted-2`… where it holds results. A restarted watcher gets its own back."""
-    own = records.watched_folder(survey.store, survey.id) if watched else None
+    resumes = watched and survey.is_same_flight()
+    own = records.watched_folder(survey.store, survey.id) if resumes else None
     if own and own.is_dir() and wanted.resolve() in (own, Path(str(own).rpartition("-")[0])):
         return own
     folder = folder_without(wanted, _OUTPUTS)

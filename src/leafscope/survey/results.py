@@ -9,19 +9,15 @@ from statistics import median
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
 
+from leafscope.survey.altitudes import height_notes, off_height
 from leafscope.survey.boundaries import Plot
 from leafscope.survey.coverage import Sample, outline_of, samples_of
 from leafscope.survey.estimate import CountError, Estimate, estimate
-from leafscope.survey.geography import to_metres
 from leafscope.survey.readings import Reading
 from leafscope.survey.settings import Rules, Scale
 
 _BETWEEN_FLIGHTS = timedelta(hours=12)
-_NEIGHBOURS = 4
-_ALTITUDE_SLACK = 1.0
-_STEEPEST_SLOPE = 1.0
 _URGENCY = {"ready": 0, "unknown": 1, "not_ready": 2}
 
 
@@ -74,7 +70,8 @@ def summarise(
     )
     problems = {r: r.view.problem for r in ordered if r.view.problem}
     if scale.canopy_height is None:
-        problems |= _off_height([r for r in ordered if r not in problems])
+        for flight in _flights([r for r in ordered if r not in problems]):
+            problems |= off_height(flight)
     reasons = _copies(ordered) | problems
     photos = {
         r: PhotoResult(r, None, None if r in problems else _density(r, error), 0, reasons.get(r))
@@ -83,9 +80,9 @@ def summarise(
 
     results, notes, earlier = [], [], []
     for name, boundary, members in _members(ordered, plots, rules.name):
-        usable, replaced = _latest_flight([r for r in members if r not in reasons])
+        *replaced, usable = _flights([r for r in members if r not in reasons])
         samples = dict(zip(usable, samples_of(usable, boundary), strict=True))
-        earlier += replaced
+        earlier += [reading for flight in replaced for reading in flight]
         for reading in members:
             sample, reason = samples.get(reading), reasons.get(reading)
             if sample is None:
@@ -107,7 +104,7 @@ def summarise(
         if photo.plot is None:
             where = "outside every plot" if reading.metadata.position else "it has no position"
             photos[reading] = replace(photo, reason="; ".join(filter(None, (where, photo.reason))))
-    notes += _height_notes([r for r, photo in photos.items() if photo.used_area], scale)
+    notes += height_notes(ordered, scale)
     return SurveyResult(list(photos.values()), _ranked(results), notes, [*dict.fromkeys(earlier)])
 
 
@@ -119,25 +116,6 @@ def _density(reading: Reading, error: CountError) -> float:
 def _copies(ordered: Sequence[Reading]) -> dict[Reading, str]:
     first = {reading.digest: reading for reading in reversed(ordered)}
     return {r: f"a copy of {first[r.digest].name}" for r in ordered if first[r.digest] is not r}
-
-
-def _off_height(readings: Sequence[Reading]) -> dict[Reading, str]:
-    """Photos that a stated height cannot hold for: no hillside explains their altitude."""
-    known = [r for r in readings if r.metadata.position and r.metadata.above_take_off is not None]
-    if len(known) < 3:
-        return {}
-    positions = np.array([r.metadata.position for r in known])[:, ::-1]
-    altitudes = np.array([r.metadata.above_take_off for r in known])
-    places = to_metres(positions, (positions[0, 1], positions[0, 0]))
-    distances, nearest = KDTree(places).query(places, min(_NEIGHBOURS + 1, len(known)))
-    steps = altitudes - np.median(altitudes[nearest], axis=1)
-    allowed = _ALTITUDE_SLACK + _STEEPEST_SLOPE * np.median(distances[:, 1:], axis=1)
-    return {
-        reading: f"taken {abs(step):.1f} m {'higher' if step > 0 else 'lower'} than the photos "
-        "around it, so the stated scale does not hold for it"
-        for reading, step, most in zip(known, steps, allowed, strict=True)
-        if abs(step) > most
-    }
 
 
 def _members(
@@ -157,11 +135,11 @@ def _members(
     ]
 
 
-def _latest_flight(ordered: list[Reading]) -> tuple[list[Reading], list[Reading]]:
+def _flights(ordered: list[Reading]) -> list[list[Reading]]:
+    """Oldest first. Undated photos come last in `ordered`, and so join the latest flight."""
     times = [reading.metadata.taken for reading in ordered if reading.metadata.taken]
     breaks = [i for i, (a, b) in enumerate(pairwise(times), 1) if b - a > _BETWEEN_FLIGHTS]
-    start = max(breaks, default=0)
-    return ordered[start:], ordered[:start]
+    return [ordered[start:end] for start, end in pairwise([0, *breaks, len(ordered)])]
 
 
 def _extent(readings: Iterable[Reading]) -> shapely.Geometry | None:
@@ -200,13 +178,3 @@ def _ranked(plots: list[PlotResult]) -> list[PlotResult]:
     )
     others = sorted((plot for plot in plots if plot.estimate.density is None), key=lambda p: p.name)
     return [replace(plot, order=order) for order, plot in enumerate(measured, 1)] + others
-
-
-def _height_notes(used: Sequence[Reading], scale: Scale) -> list[str]:
-    altitudes = [r.metadata.above_take_off for r in used if r.metadata.above_take_off is not None]
-    if scale.height is None or not altitudes or abs(median(altitudes) - scale.height) < 3:
-        return []
-    return [
-        f"The drone flew {median(altitudes):.1f} m above take-off. --height {scale.height:g} "
-        f"holds only if the canopy is at {median(altitudes) - scale.height:+.1f} m from there."
-    ]

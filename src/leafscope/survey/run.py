@@ -116,6 +116,14 @@ class Survey:
                 self.unreadable.pop(path, None)
                 yield self.readings[path]
 
+    def is_same_flight(self) -> bool:
+        """False once the folder has been cleared of the photo that was counted last."""
+        last = records.last_photo(self.store, self.id)
+        try:
+            return last is None or digest_if_whole(self.source.folder / last[0]) == last[1]
+        except UnreadableImageError:
+            return False
+
     def result(self) -> SurveyResult:
         return self._summarise(self.readings.values())
 

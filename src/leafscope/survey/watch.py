@@ -22,6 +22,7 @@ POLL_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30
 _RESULT_SECONDS = 5
 _MOST_TIME_ON_RESULTS = 0.1
+_MOST_TIME_ON_LISTING = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,13 @@ class Watcher:
         """Each photo as it is counted and, now and then, the running result, already recorded.
 
         It ends when `stop` is set or nothing has changed for `idle` seconds. Whatever is not
-        whole by then is in the survey's `unreadable`.
+        counted by then is in the survey's `unreadable`.
         """
         while not self._stop.is_set():
             started = time.monotonic()
             is_last_look = started - self._last_change >= self._idle
             yield from self._look()
+            pause = max(POLL_SECONDS, (time.monotonic() - started) / _MOST_TIME_ON_LISTING)
             if not self._is_lost:
                 yield from self._count(everything=is_last_look)
                 self._forget_vanished()
@@ -67,7 +69,11 @@ class Watcher:
             elif is_last_look and self._last_change < started:
                 return
             else:
-                self._stop.wait(POLL_SECONDS)
+                self._stop.wait(pause)
+        yield from self._look()
+        for path in self._seen.keys() - self._survey.readings.keys():
+            left = UnreadableImageError(path, "not yet counted when the watcher was stopped")
+            self._survey.unreadable.setdefault(path, left)
 
     def _look(self) -> Iterator[FolderState]:
         try:
