@@ -14,7 +14,7 @@ from leafscope.core.plots import figure, png_bytes
 from leafscope.core.reports import jpeg_uri, png_uri, write_report
 from leafscope.core.resizing import shrink
 from leafscope.core.tables import write_csv
-from leafscope.inference.video.monitor import SIMULATED_NOTICE
+from leafscope.inference.model_file import SIMULATED_NOTE
 from leafscope.records.events import Record, read_events
 
 _COLUMNS = ["image", "time", "clock", "stems", "limit", "rate", "verdict", "whole", "frames"]
@@ -46,7 +46,7 @@ def write_belt_report(
         "leafscope.belt",
         "belt.html",
         summary=summary,
-        notice=SIMULATED_NOTICE,
+        notice=SIMULATED_NOTE,
         chart=_chart(summary) if summary.stems else None,
         failures=list(_snapshots(summary)),
     )

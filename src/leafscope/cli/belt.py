@@ -68,8 +68,8 @@ def run(
     from leafscope.belt.job import BeltJob
     from leafscope.belt.rule import Rule
     from leafscope.belt.summary import parse_shifts
+    from leafscope.inference.model_file import SIMULATED_NOTE
     from leafscope.inference.video.frames import Source
-    from leafscope.inference.video.monitor import SIMULATED_NOTICE
     from leafscope.inference.video.sources import open_source
     from leafscope.records.mqtt import Broker
     from leafscope.records.recorder import Outputs
@@ -84,7 +84,7 @@ def run(
     if is_detected or model is None:
         frames, detector = DetectLines(Path(source[0]), confidence), None
         if frames.simulated:
-            say(SIMULATED_NOTICE)
+            say(SIMULATED_NOTE)
     else:
         frames = open_source(*source, start=start)
         detector = cameras.load_detector(model, confidence, device)
@@ -104,7 +104,7 @@ def run(
     if not summary.run.finished:
         say("Stopped before the end. Give the same command again to go on.")
     say(f"Report: {summary.run.folder}/report.html")
-    cameras.exit_if_incomplete(job, summary.unreadable)
+    cameras.exit_if_incomplete(job, summary.unreadable, summary.run.frames)
 
 
 @app.command()

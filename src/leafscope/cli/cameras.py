@@ -65,11 +65,11 @@ def no_model(labelled: str, demo: str) -> LeafscopeError:
 
 def load_detector(model: str, confidence: float | None, device: str) -> "Detector":
     from leafscope.inference.detector import Detector
-    from leafscope.inference.video.monitor import SIMULATED_NOTICE
+    from leafscope.inference.model_file import SIMULATED_NOTE
 
     detector = Detector(model, confidence=confidence, device=device)
     if detector.card.simulated:
-        say(SIMULATED_NOTICE)
+        say(SIMULATED_NOTE)
     return detector
 
 
@@ -106,10 +106,10 @@ def percent(share: float | None) -> str | None:
     return None if share is None else f"{share:.1%}"
 
 
-def exit_if_incomplete(job: Job, unreadable: list[str]) -> None:
+def exit_if_incomplete(job: Job, unreadable: list[str], frames: int) -> None:
     for message in unreadable:
         say(f"Could not read {message}")
     if job.source.kind == "live" and not job.monitor.frames:
         raise LeafscopeError(f"no frame came from {job.source.label}")
     if unreadable:
-        raise typer.Exit(1)
+        raise typer.Exit(1 if frames else 2)

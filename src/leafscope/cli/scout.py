@@ -78,4 +78,4 @@ def scout(
         note = " (simulated model)" * summary["simulated"]
         show(f"{summary['diseased']} of {summary['leaves']} leaves seen are diseased{note}.")
     say(f"Report: {Path(summary['folder'], 'report.html')}")
-    cameras.exit_if_incomplete(job, job.findings.unreadable)
+    cameras.exit_if_incomplete(job, job.findings.unreadable, summary["frames"])

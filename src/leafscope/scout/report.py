@@ -10,7 +10,7 @@ from pyproj import Proj
 from leafscope.core.plots import figure, png_bytes
 from leafscope.core.reports import jpeg_uri, png_uri, write_report
 from leafscope.core.tables import write_csv
-from leafscope.inference.video.monitor import SIMULATED_NOTICE
+from leafscope.inference.model_file import SIMULATED_NOTE
 from leafscope.records.camera_runs import CameraRun
 from leafscope.records.events import read_events, read_gaps
 from leafscope.scout.findings import Findings, Place
@@ -35,7 +35,7 @@ def write_scout_report(
         run=run,
         summary=summary,
         findings=findings,
-        notice=SIMULATED_NOTICE,
+        notice=SIMULATED_NOTE,
         gaps=read_gaps(store, run.id),
         crops={
             name: [(jpeg_uri(example.crop), example.score) for example in examples]

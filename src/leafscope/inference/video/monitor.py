@@ -10,7 +10,6 @@ from leafscope.core.detections import Detections
 from leafscope.core.drawing import annotate
 from leafscope.inference.video.frames import Outage
 
-SIMULATED_NOTICE = "This model knows only simulated scenes. Its results say nothing of real leaves."
 _LONGEST_SHOWN = 1280
 _FRAMES_TIMED = 30
 
