@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from leafscope.inference.model_file import BUNDLED
 from leafscope.inference.video.frames import Finder, Frame, Outage, Source
 from leafscope.inference.video.monitor import Monitor
 from leafscope.inference.video.writer import VideoWriter
@@ -62,7 +63,9 @@ def record_run(
     *,
     identity: str | None = None,
 ) -> Iterator[Recorder]:
-    model = str(detector.path) if detector else None
+    model = None
+    if detector:
+        model = detector.path.stem if detector.path.parent == BUNDLED else str(detector.path)
     request = RunRequest(
         job,
         source.label,

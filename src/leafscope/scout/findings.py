@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from leafscope.records.events import Record
 from leafscope.scout.leaves import Leaf, Sighting
 
-_EXAMPLES = 8
+_EXAMPLES = 6
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from threading import Event as Flag
 
 import numpy as np
 
+from leafscope.core.arrays import Mask
 from leafscope.core.detections import Detections
+from leafscope.core.drawing import PALETTE
 from leafscope.core.photo_metadata import read_position
 from leafscope.inference.video.frames import Finder, Frame, Outage, Source, Unreadable
 from leafscope.inference.video.monitor import Monitor
@@ -101,19 +104,30 @@ class ScoutJob:
         recorder.journal.frames = self.findings.frames
         recorder.journal.watched_until = frame.clock if is_live else None
         recorder.journal.add(events)
+        self._show(frame, found)
+        recorder.film(frame)
+
+    def _show(self, frame: Frame, found: Detections) -> None:
         title = f"{self.counts.total()} leaves"
         if self.opened:
             title += " · " + "".join("■" if is_open else "□" for is_open in self.opened)
-        self.monitor.show(frame.pixels, found, [found.names[i] for i in found.classes], title)
-        recorder.film(frame)
+        # Healthy leaves are drawn in white, and no disease is.
+        white = PALETTE.index("#ffffff")
+        colours = np.where(
+            self._is_diseased(found), found.classes + (found.classes >= white), white
+        )
+        captions = [found.names[index] for index in found.classes]
+        self.monitor.show(frame.pixels, replace(found, classes=colours), captions, title)
+
+    def _is_diseased(self, found: Detections) -> Mask:
+        return np.array([found.names[i] not in self.findings.healthy for i in found.classes], bool)
 
     def _spray(self, frame: Frame, found: Detections, arrived: float) -> list[Event]:
         if not self._nozzles:
             return []
         if frame.image:
             self._nozzles.forget()
-        is_diseased = np.array([name not in self.findings.healthy for name in found.names])
-        diseased = found.boxes[is_diseased[found.classes]]
+        diseased = found.boxes[self._is_diseased(found)]
         opened = self._nozzles.decide(diseased, frame.pixels.shape[1], frame.time)
         if self._sprayer:
             self._sprayer.command(opened, time.time() - arrived)
