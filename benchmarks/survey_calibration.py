@@ -1,44 +1,71 @@
 """Count error on the tea-shoots test cameras, before and after `survey calibrate`.
 
-Each photo is corrected by a calibration on the other photos of its camera, never on itself.
+Nothing is corrected by itself. A photo is corrected by its camera's other photos, which are days
+or weeks apart; and, as the nearest thing to one flight, a quarter of a photo by the other three.
 Run: python -m benchmarks.survey_calibration [MODEL] [FOLDER]
 """
 
 import sys
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from leafscope.core.boxes import centres
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.images import upright_size
 from leafscope.inference.detector import Detector
-from leafscope.survey.calibration import calibrate
+from leafscope.survey.calibration import Calibration, CheckedPhoto, calibrate
 from leafscope.survey.settings import Scale
+
+
+def left_out_in_turn(whole: Calibration) -> Iterator[tuple[int, int, float, bool]]:
+    """Labelled, counted, corrected, and whether the interval holds the labelled count."""
+    for photo in whole.photos:
+        others = tuple(other for other in whole.photos if other is not photo)
+        try:
+            # Not given the card's error, which was measured on these very photos.
+            error = whole.model_copy(update={"photos": others}).count_error()
+        except LeafscopeError:
+            yield photo.yours, photo.counted, photo.counted, False
+            continue
+        corrected = error.factor * photo.counted
+        miss = abs(np.log((photo.yours + 0.5) / (corrected + 0.5)))
+        yield photo.yours, photo.counted, corrected, miss <= error.margin_at(photo.counted)
+
+
+def by_quarter(shares: np.ndarray) -> np.ndarray:
+    return np.bincount((shares >= 0.5) @ (1, 2), minlength=4)
+
+
+def summary(name: str, rows: list[tuple[int, int, float, bool]]) -> None:
+    labelled, *estimates, held = np.array(rows, float).T
+    before, after = np.abs(estimates - labelled).sum(axis=1) / labelled.sum()
+    print(
+        f"{name}: count error {before:.2f} before, {after:.2f} after; "
+        f"the interval holds {held.sum():.0f} of {len(rows)}"
+    )
 
 
 def main(model: str = "tea-shoots", folder: str = "../shared/data/tea-shoots/test") -> None:
     detector = Detector(model)
-    rows = []
+    whole_photos, quarters = [], []
     print(f"{'photo':32}labelled   counted   corrected")
     photos = sorted(Path(folder, "images").glob("*.jpg"))
-    for camera, own in groupby(photos, lambda path: path.name.partition("_")[0]):
-        labels = {path: Path(folder, "labels", f"{path.stem}.txt").read_text() for path in own}
-        counts = {path: len(text.strip().splitlines()) for path, text in labels.items()}
+    for _, own in groupby(photos, lambda path: path.name.partition("_")[0]):
+        labels = {path: np.loadtxt(Path(folder, "labels", f"{path.stem}.txt")) for path in own}
         # These cameras' ground scale is unknown, so the photos are not resampled.
-        whole = calibrate(counts, detector, Scale())
-        for photo in whole.photos:
-            others = tuple(other for other in whole.photos if other is not photo)
-            factor = whole.model_copy(update={"photos": others}).count_error().factor
-            rows.append((photo.yours, photo.counted, factor * photo.counted))
-            print(f"{photo.image:32}{photo.yours:8}{photo.counted:10}{rows[-1][2]:12.0f}")
-        print(
-            "camera {}: factor {factor:.2f} ({low:.2f} to {high:.2f}), count error "
-            "{count_error_before:.2f} before, {count_error_after:.2f} after".format(
-                camera, **whole.as_json()
-            )
-        )
-    labelled, *estimates = np.array(rows).T
-    before, after = np.abs(estimates - labelled).sum(axis=1) / labelled.sum()
-    print(f"all {len(rows)} photos: count error {before:.2f} before, {after:.2f} after")
+        camera = calibrate({path: len(rows) for path, rows in labels.items()}, detector, Scale())
+        for path, row in zip(labels, left_out_in_turn(camera), strict=True):
+            print(f"{path.name:32}{row[0]:8}{row[1]:10}{row[2]:12.0f}")
+            whole_photos.append(row)
+            found = by_quarter(centres(detector(path).boxes) / upright_size(path))
+            pairs = zip(by_quarter(labels[path][:, 1:3]), found, strict=True)
+            parts = tuple(CheckedPhoto(image="", yours=a, counted=b) for a, b in pairs)
+            quarters += left_out_in_turn(camera.model_copy(update={"photos": parts}))
+    summary("photos, by their camera's other days", whole_photos)
+    summary("quarters, by the rest of their photo", quarters)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Whether `survey watch` keeps up with a photo every 3 s, and its memory on a long flight.
 
 The photos are simulated. It reads /proc, so it needs Linux.
-Run: python -m benchmarks.survey_watch [MODEL]
+Run: python -m benchmarks.survey_watch [MODEL] [pace | memory]
 """
 
 import os
@@ -90,8 +90,12 @@ def memory(home: Path, model: str) -> None:
                 print(f"{number} small photos: peak {watcher.peak_megabytes():.0f} MB", flush=True)
 
 
+MEASURES = {"pace": pace, "memory": memory}
+
 if __name__ == "__main__":
     chosen = sys.argv[1] if len(sys.argv) > 1 else "demo-shoots"
-    for measure in (pace, memory):
+    for name in sys.argv[2:] or MEASURES:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), str(Path(chosen).resolve()) if Path(chosen).exists() else chosen)
+            MEASURES[name](
+                Path(scratch), str(Path(chosen).resolve()) if Path(chosen).exists() else chosen
+            )

@@ -12,6 +12,8 @@ from leafscope.survey.calibration import (
     read_calibration,
     write_calibration,
 )
+from leafscope.survey.coverage import Sample
+from leafscope.survey.estimate import estimate
 from leafscope.survey.own_counts import read_counts
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import DOTS, DotDetector, counted, dot_survey
@@ -53,6 +55,14 @@ def test_the_factors_interval_holds_the_true_factor(photos):
         got = calibration_of(yours, found).as_json()
         held.append(got["low"] <= 1 / 0.6 <= got["high"])
     assert np.mean(held) >= 0.9
+
+
+def test_a_calibration_on_sparse_photos_does_not_make_a_dense_plot_ready():
+    error = calibration_of([16, 20, 24, 28, 32], [4, 5, 6, 7, 8]).count_error(0.2)
+    like, unlike = (estimate([Sample(found, 1)] * 40, error, 0, 50) for found in (6, 30))
+    assert like.verdict == "not_ready"
+    assert unlike.low < 30 and unlike.verdict == "unknown"
+    assert "no photo like" in unlike.advice
 
 
 def test_the_error_after_is_measured_on_photos_left_out(tmp_path):

@@ -40,6 +40,7 @@ def test_identical_counts_still_leave_counting_noise():
         ([120] * 30, {"error": CountError(1, 0.5, 9)}, "unknown", "survey calibrate"),
         ([120] * 30, {"error": CountError(1, None, 0)}, "unknown", "unmeasured"),
         ([120] * 30, {"error": CountError(1, 0.5, 2, True)}, "unknown", "Count more"),
+        ([120] * 30, {"error": CountError(1, 9, 2, True)}, "unknown", "too loosely"),
         ([120] * 30, {"height_margin": 0.4}, "unknown", "height"),
         ([80] * 30, {"error": CountError(1.5, 0.05, 6, True)}, "ready", None),
     ],

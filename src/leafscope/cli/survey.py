@@ -205,6 +205,8 @@ def calibrate(
             "Count error {count_error_before:.0%} before, and {count_error_after:.0%} with each "
             "photo corrected by the others.".format(**summary)
         )
+    if summary["count_error_after"] >= summary["count_error_before"]:
+        say("No one factor improves these photos' counts. Count more photos, all from one flight.")
     say(f"Use it with: --calibration {out}")
 
 

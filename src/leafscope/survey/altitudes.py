@@ -18,7 +18,7 @@ _WORTH_A_NOTE = 3
 
 
 def off_height(readings: Sequence[Reading]) -> dict[Reading, str]:
-    """Photos of one flight that a stated scale cannot hold for: no hillside explains their altitude."""
+    """One flight's photos whose altitude no hillside explains, so that a stated scale fails."""
     known = [r for r in readings if r.metadata.position and r.metadata.above_take_off is not None]
     if len(known) < 3:
         return {}

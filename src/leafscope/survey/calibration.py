@@ -15,7 +15,7 @@ from leafscope.core.outputs import write_text
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.core.user_tables import read_text
 from leafscope.core.versions import refuse_newer
-from leafscope.survey.estimate import CountError, ratio_margin
+from leafscope.survey.estimate import CountError, student_95
 from leafscope.survey.own_counts import LEAST_PHOTOS, MOST_SHOOTS
 from leafscope.survey.readings import ShootDetector, model_digest, view_of
 from leafscope.survey.settings import Scale
@@ -31,6 +31,7 @@ class CheckedPhoto(BaseModel):
     image: str
     yours: int = Field(ge=0, le=MOST_SHOOTS)
     counted: int = Field(ge=0, le=MOST_SHOOTS)
+    area_m2: float | None = Field(default=None, gt=0)
 
 
 class Calibration(BaseModel):
@@ -43,7 +44,8 @@ class Calibration(BaseModel):
     """None where the photos had no scale, and so were not resampled."""
     photos: tuple[CheckedPhoto, ...] = Field(min_length=LEAST_PHOTOS)
 
-    def count_error(self) -> CountError:
+    def count_error(self, uncalibrated_margin: float | None = None) -> CountError:
+        """The error varies with the shoots' stage, so a plot may be as far off as one photo."""
         yours, counted = self._counts()
         if not yours.sum() or np.count_nonzero(counted) < LEAST_PHOTOS:
             raise LeafscopeError(
@@ -51,8 +53,14 @@ class Calibration(BaseModel):
                 "model found shoots"
             )
         factor = float(yours.sum() / counted.sum())
-        margin = math.log1p(ratio_margin(yours, counted) / factor)
-        return CountError(factor, margin, len(self.photos), calibrated=True)
+        photos = len(self.photos)
+        errors = np.log((yours + 0.5) / (factor * counted + 0.5))
+        variance = (errors**2).sum() / (photos - 1) * (1 + 1 / photos)
+        margin = student_95(photos - 1) * math.sqrt(variance)
+        found = [photo.counted / (photo.area_m2 or 1) for photo in self.photos]
+        # Beyond the photos checked, the factor may not apply at all.
+        beyond = abs(math.log(factor)) + max(margin, uncalibrated_margin or 0)
+        return CountError(factor, margin, photos, True, (min(found), max(found)), beyond)
 
     def as_json(self) -> dict[str, Any]:
         error = self.count_error()
@@ -103,7 +111,8 @@ def calibrate(
             raise LeafscopeError(f"{path} cannot serve for a calibration: {view.problem}")
         found = detector(read_image(path), scale=view.resampling)
         name = path.name.encode(errors="backslashreplace").decode()
-        checked.append(CheckedPhoto(image=name, yours=yours, counted=len(found)))
+        area = view.footprint.area if view.footprint else None
+        checked.append(CheckedPhoto(image=name, yours=yours, counted=len(found), area_m2=area))
         on_photo(path)
     return Calibration(
         model_digest=model_digest(detector),

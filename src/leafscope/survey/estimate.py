@@ -23,6 +23,8 @@ _MOST_BEHIND_ZERO = 3.69
 """The largest mean at which a count of zero still happens 2.5% of the time."""
 _STRETCHES = 4
 _TOO_CLOSE = 0.05
+_ALIKE = 1.5
+_MEANINGLESS_MARGIN = math.log(100)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,16 @@ class CountError:
     """None where it was never measured."""
     photos: int
     calibrated: bool = False
+    checked: tuple[float, float] = (0, math.inf)
+    """The least and most shoots per square metre that the model found in the photos checked."""
+    margin_beyond: float = 0
+    """For a plot unlike those photos: a model misses more of the shoots where they are few."""
+
+    def covers(self, found_density: float) -> bool:
+        return self.checked[0] / _ALIKE <= found_density <= self.checked[1] * _ALIKE
+
+    def margin_at(self, found_density: float) -> float | None:
+        return self.margin if self.covers(found_density) else self.margin_beyond
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def error_on_new_site(card: ModelCard) -> CountError:
     return CountError(1, student_95(len(pairs)) * math.sqrt(np.mean(errors**2)), len(pairs))
 
 
-def ratio_margin(counts: Floats, sizes: Floats) -> float:
+def _ratio_margin(counts: Floats, sizes: Floats) -> float:
     """The 95% margin of Σcounts / Σsizes, from the spread of the pairs."""
     total = sizes.sum()
     # Slivers of photos say less than whole ones.
@@ -75,13 +87,15 @@ def estimate(
 ) -> Estimate:
     """`samples` are in the order flown, and each has some area."""
     counts, areas = np.array([(sample.count, sample.area) for sample in samples], float).T
-    density = float(error.factor * counts.sum() / areas.sum())
+    found_density = float(counts.sum() / areas.sum())
+    density, margin = error.factor * found_density, error.margin_at(found_density)
     if len(samples) < 2:
         return Estimate(density, advice="One photo shows no spread. Take ten or more.")
-    if error.margin is None:
-        return Estimate(density, advice=f"The model's count error is unmeasured. {_CALIBRATE}")
+    if margin is None or margin > _MEANINGLESS_MARGIN:
+        advice = f"The model's count error is unmeasured, or measured too loosely. {_CALIBRATE}"
+        return Estimate(density, advice=advice)
 
-    fixed = math.hypot(error.margin, height_margin)
+    fixed = math.hypot(margin, height_margin)
     if density == 0:
         spread, low = math.inf, 0.0
         high = float(error.factor * _MOST_BEHIND_ZERO / areas.sum() * math.exp(fixed))
@@ -93,17 +107,20 @@ def estimate(
         return Estimate(density, low, high, "ready")
     if high <= threshold:
         return Estimate(density, low, high, "not_ready")
+    if not error.covers(found_density):
+        advice = "The calibration has no photo like this plot's. Count some of them for it."
+        return Estimate(density, low, high, "unknown", advice)
     gap = abs(math.log(density / threshold)) if density else math.inf
     advice = _advice(gap, spread, error, height_margin, len(samples))
     return Estimate(density, low, high, "unknown", advice)
 
 
 def _sampling_margin(counts: Floats, areas: Floats) -> float:
-    margins = [ratio_margin(counts, areas), _NORMAL_95 * math.sqrt(counts.sum()) / areas.sum()]
+    margins = [_ratio_margin(counts, areas), _NORMAL_95 * math.sqrt(counts.sum()) / areas.sum()]
     if len(counts) >= 3 * _STRETCHES:
         # Neighbouring photos are alike, so long stretches of the route are compared as well.
         starts = np.arange(_STRETCHES) * len(counts) // _STRETCHES
-        margins.append(ratio_margin(*np.add.reduceat([counts, areas], starts, axis=1)))
+        margins.append(_ratio_margin(*np.add.reduceat([counts, areas], starts, axis=1)))
     return float(max(margins))
 
 
@@ -123,5 +140,5 @@ def _advice(gap: float, spread: float, error: CountError, height_margin: float, 
     if height_margin > model_margin:
         return "The height is too uncertain. Measure it, or fly higher."
     if error.calibrated:
-        return f"A calibration on {error.photos} photos is too loose. Count more photos for it."
+        return f"The calibration's {error.photos} photos disagree. Count more, of this flight."
     return f"The model's count error on a new site is too large. {_CALIBRATE}"

@@ -79,11 +79,10 @@ class Survey:
         self.readings: dict[Path, Reading] = {}
         self.unreadable: dict[Path, UnreadableImageError] = {}
         self.newly_counted = 0
+        self.count_error = error_on_new_site(detector.card)
         if setup.calibration:
             setup.calibration.require_fit(detector, setup.scale)
-            self.count_error = setup.calibration.count_error()
-        else:
-            self.count_error = error_on_new_site(detector.card)
+            self.count_error = setup.calibration.count_error(self.count_error.margin)
 
         digest = model_digest(detector)
         chosen = json.dumps(sorted(map(source.name_of, source.chosen)))
