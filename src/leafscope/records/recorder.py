@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from leafscope.inference.model_file import BUNDLED
 from leafscope.inference.video.frames import Finder, Frame, Outage, Source
 from leafscope.inference.video.monitor import Monitor
@@ -66,6 +68,9 @@ def record_run(
     model = None
     if detector:
         model = detector.path.stem if detector.path.parent == BUNDLED else str(detector.path)
+        if source.kind == "live":
+            # A model's first call compiles it, which the camera would not wait for.
+            detector(np.zeros((64, 64, 3), np.uint8))
     request = RunRequest(
         job,
         source.label,
