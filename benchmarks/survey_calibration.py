@@ -30,7 +30,7 @@ def left_out_in_turn(whole: Calibration) -> Iterator[tuple[int, int, float, bool
         except LeafscopeError:
             yield photo.yours, photo.counted, photo.counted, False
             continue
-        corrected = error.factor * photo.counted
+        corrected = error.corrected(photo.counted)
         miss = abs(np.log((photo.yours + 0.5) / (corrected + 0.5)))
         yield photo.yours, photo.counted, corrected, miss <= error.margin_at(photo.counted)
 

@@ -61,6 +61,7 @@ def test_a_calibration_on_sparse_photos_does_not_make_a_dense_plot_ready():
     error = calibration_of([16, 20, 24, 28, 32], [4, 5, 6, 7, 8]).count_error(0.2)
     like, unlike = (estimate([Sample(found, 1)] * 40, error, 0, 50) for found in (6, 30))
     assert like.verdict == "not_ready"
+    assert (like.density, unlike.density) == (4 * 6, 30 + 3 * 12)
     assert unlike.low < 30 and unlike.verdict == "unknown"
     assert "no photo like" in unlike.advice
 
@@ -68,7 +69,7 @@ def test_a_calibration_on_sparse_photos_does_not_make_a_dense_plot_ready():
 def test_the_error_after_is_measured_on_photos_left_out(tmp_path):
     (tmp_path / "site.json").write_text(VERSION_1)
     got = read_calibration(tmp_path / "site.json").as_json()
-    assert (got["factor"], got["count_error_before"], got["count_error_after"]) == (2, 0.5, 0.75)
+    assert (got["factor"], got["count_error_before"], got["count_error_after"]) == (2, 0.5, 35 / 60)
 
 
 def test_nothing_found_is_no_calibration():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ class Calibration(BaseModel):
         errors = np.log((yours + 0.5) / (factor * counted + 0.5))
         variance = (errors**2).sum() / (photos - 1) * (1 + 1 / photos)
         margin = student_95(photos - 1) * math.sqrt(variance)
-        found = [photo.counted / (photo.area_m2 or 1) for photo in self.photos]
+        found = (counted / self._areas()).tolist()
         # Beyond the photos checked, the factor may not apply at all.
         beyond = abs(math.log(factor)) + max(margin, uncalibrated_margin or 0)
         return CountError(factor, margin, photos, True, (min(found), max(found)), beyond)
@@ -67,7 +68,12 @@ class Calibration(BaseModel):
         times_off = math.exp(error.margin or 0)
         yours, counted = self._counts()
         # Each photo is corrected by the others alone, or the figure would flatter.
-        corrected = counted * (yours.sum() - yours) / (counted.sum() - counted)
+        factors = (yours.sum() - yours) / (counted.sum() - counted)
+        areas = self._areas()
+        found, corrected = counted / areas, np.empty(len(areas))
+        for place, factor in enumerate(factors):
+            others = replace(error, factor=factor, checked=(0, np.delete(found, place).max()))
+            corrected[place] = others.corrected(found[place]) * areas[place]
         before, after = np.abs([counted, corrected] - yours).sum(axis=1) / yours.sum()
         return {
             "factor": error.factor,
@@ -80,6 +86,9 @@ class Calibration(BaseModel):
 
     def _counts(self) -> Floats:
         return np.array([(photo.yours, photo.counted) for photo in self.photos], float).T
+
+    def _areas(self) -> Floats:
+        return np.array([photo.area_m2 or 1 for photo in self.photos], float)
 
     def require_fit(self, detector: ShootDetector, scale: Scale) -> None:
         again = "Run `leafscope survey calibrate` again, with the options of this survey"

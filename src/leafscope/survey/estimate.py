@@ -41,6 +41,10 @@ class CountError:
     margin_beyond: float = 0
     """For a plot unlike those photos: a model misses more of the shoots where they are few."""
 
+    def corrected(self, found_density: float) -> float:
+        """The correction stops growing where no photo that was checked can vouch for it."""
+        return found_density + (self.factor - 1) * min(found_density, self.checked[1] * _ALIKE)
+
     def covers(self, found_density: float) -> bool:
         return self.checked[0] / _ALIKE <= found_density <= self.checked[1] * _ALIKE
 
@@ -88,7 +92,7 @@ def estimate(
     """`samples` are in the order flown, and each has some area."""
     counts, areas = np.array([(sample.count, sample.area) for sample in samples], float).T
     found_density = float(counts.sum() / areas.sum())
-    density, margin = error.factor * found_density, error.margin_at(found_density)
+    density, margin = error.corrected(found_density), error.margin_at(found_density)
     if len(samples) < 2:
         return Estimate(density, advice="One photo shows no spread. Take ten or more.")
     if margin is None or margin > _MEANINGLESS_MARGIN:
@@ -100,7 +104,7 @@ def estimate(
         spread, low = math.inf, 0.0
         high = float(error.factor * _MOST_BEHIND_ZERO / areas.sum() * math.exp(fixed))
     else:
-        spread = _sampling_margin(counts, areas) * error.factor / density
+        spread = _sampling_margin(counts, areas) / found_density
         low = 0 if spread >= 1 else density / math.exp(math.hypot(math.log1p(-spread), fixed))
         high = density * math.exp(math.hypot(math.log1p(spread), fixed))
     if low > threshold:

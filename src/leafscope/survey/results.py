@@ -110,7 +110,7 @@ def summarise(
 
 def _density(reading: Reading, error: CountError) -> float:
     assert reading.view.footprint is not None
-    return error.factor * len(reading.found) / reading.view.footprint.area
+    return error.corrected(len(reading.found) / reading.view.footprint.area)
 
 
 def _copies(ordered: Sequence[Reading]) -> dict[Reading, str]:
