@@ -45,7 +45,11 @@ class TrainingProgress:
 @contextmanager
 def training_progress() -> Iterator[TrainingProgress]:
     with progress_bar() as bar:
-        yield TrainingProgress(bar, bar.add_task("Training", total=100))
+        try:
+            yield TrainingProgress(bar, bar.add_task("Training", total=100))
+        except KeyboardInterrupt:
+            say("Stopped. The last whole epoch is saved, and the run can be resumed.")
+            raise
 
 
 def train(

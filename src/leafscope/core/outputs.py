@@ -23,6 +23,12 @@ def atomic_path(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clear away what a killed writer left. Only for a folder that nothing else is writing to."""
+    for draft in folder.glob(".*.draft*"):
+        draft.unlink()
+
+
 def write_text(target: Path, text: str) -> None:
     with atomic_path(target) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

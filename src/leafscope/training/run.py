@@ -12,6 +12,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.outputs import remove_drafts
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.preparing import for_training
 from leafscope.datasets.seen import without_seen
@@ -49,6 +50,7 @@ def train(
         elif resume:
             plan = folder.read_plan()
             check_resumable(plan, request, dataset)
+            remove_drafts(out)
         else:
             raise LeafscopeError(f"{out} is not empty: choose another --out, or add --resume")
         if folder.model.exists():
@@ -152,5 +154,9 @@ def _fit(
                 return learner.averaged
         logbook = Logbook(learner, folder, dataset.splits["val"], listener)
         trainer = make_trainer(hardware, learner.batches_per_step, logbook)
-        trainer.fit(learner, ckpt_path=folder.checkpoint if is_resumed else None)
+        try:
+            trainer.fit(learner, ckpt_path=folder.checkpoint if is_resumed else None)
+        except SystemExit as stop:
+            # Lightning's answer to Ctrl-C and SIGTERM, with a status that could pass for success.
+            raise KeyboardInterrupt from stop
     return learner.averaged
