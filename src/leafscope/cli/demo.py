@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from leafscope.cli.output import show
+from leafscope.cli.serve import PORT, PortOption
 
 
 class Job(str, Enum):
@@ -20,12 +21,21 @@ def demo(
     out: Annotated[
         Path, typer.Option(help="The folder for scenes and results. Earlier ones are kept.")
     ] = Path("leafscope-demo"),
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Show the scenes live, in the web page.")
+    ] = False,
+    port: PortOption = PORT,
 ) -> None:
     """Try each job on simulated scenes whose truth is known. It needs no photos and no network.
 
     \b
     Example: leafscope demo survey
     """
+    if serve:
+        from leafscope.cli.demo_serve import demo_serve
+
+        demo_serve(out, job.value if job else None, port)
+        return
     from leafscope.cli.demo_live import demo_belt, demo_scout
     from leafscope.cli.demo_survey import demo_survey
 

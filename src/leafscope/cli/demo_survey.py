@@ -8,7 +8,7 @@ from leafscope.cli.survey_output import interval, tenths
 from leafscope.core.outputs import new_folder
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
-from leafscope.simulate.flight import FULL_FRAME, Patch, fly, grow_field
+from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field
 from leafscope.simulate.flight_photos import write_boundaries, write_photos
 from leafscope.survey.boundaries import read_plots
 from leafscope.survey.density_map import VERDICT_WORDS
@@ -21,19 +21,24 @@ _PLOTS = (
     Patch("Hilltop", 6, 0, 11, 6, density=82),
     Patch("Old grove", 12, 0, 17, 6, density=56),
 )
-_HEIGHT = 1.5
+HEIGHT = 1.5
 _QUICK_FRAME = (2736, 1824)
+
+
+def plan_flight() -> tuple[Field, list[Shot]]:
+    field = grow_field(_PLOTS, seed=1, patchiness=0.1)
+    shots = fly(_PLOTS, rows=3, per_row=2, height=HEIGHT, size=_QUICK_FRAME)
+    shots[0] = replace(shots[0], size=FULL_FRAME)
+    return field, shots
 
 
 def demo_survey(parent: Path) -> None:
     """Write to a new folder `survey` in `parent`."""
     out = new_folder(parent / "survey")
-    show(f"The survey: a simulated flight, {_HEIGHT} m above three plots of drawn tea.")
-    field = grow_field(_PLOTS, seed=1, patchiness=0.1)
-    shots = fly(_PLOTS, rows=3, per_row=2, height=_HEIGHT, size=_QUICK_FRAME)
-    shots[0] = replace(shots[0], size=FULL_FRAME)
+    show(f"The survey: a simulated flight, {HEIGHT} m above three plots of drawn tea.")
+    field, shots = plan_flight()
     write_boundaries(out / "boundaries.geojson", field)
-    setup = Setup(Scale(height=_HEIGHT), plots=read_plots(out / "boundaries.geojson"))
+    setup = Setup(Scale(height=HEIGHT), plots=read_plots(out / "boundaries.geojson"))
 
     # Its own store keeps simulated plots out of the user's history.
     with open_store(out / "records.sqlite") as store:

@@ -1,5 +1,6 @@
 """A survey's output folder: the tables, and one HTML report."""
 
+import json
 import math
 from dataclasses import replace
 from functools import lru_cache
@@ -9,17 +10,19 @@ from pathlib import Path
 from leafscope.core.drawing import annotate
 from leafscope.core.errors import UnreadableImageError
 from leafscope.core.images import read_image
+from leafscope.core.outputs import write_text
 from leafscope.core.reports import jpeg_uri, png_uri, write_report
 from leafscope.records import surveys as records
 from leafscope.survey.density_map import VERDICT_WORDS, density_map, interval_chart
-from leafscope.survey.exports import photo_row, plot_row, write_tables
+from leafscope.survey.exports import as_json, photo_row, plot_row, write_tables
 from leafscope.survey.folders import folder_without
 from leafscope.survey.readings import Reading
 from leafscope.survey.results import PhotoResult, SurveyResult
 from leafscope.survey.run import Survey
 
 REPORT = "report.html"
-_OUTPUTS = (REPORT, "photos.csv", "plots.csv", "photos.geojson", "plots.geojson")
+RESULT = "survey.json"
+_OUTPUTS = (REPORT, RESULT, "photos.csv", "plots.csv", "photos.geojson", "plots.geojson")
 _MOST_PICTURES = 12
 _PICTURE_SIDE = 1200
 
@@ -46,6 +49,8 @@ def headline(result: SurveyResult) -> str:
 
 def write_outputs(folder: Path, survey: Survey, result: SurveyResult) -> None:
     write_tables(folder, result)
+    whole = as_json(survey, result) | {"headline": headline(result)}
+    write_text(folder / RESULT, json.dumps(whole) + "\n")
     threshold, error = survey.setup.rules.threshold, survey.count_error
     charts = density_map(result, threshold), interval_chart(result, threshold)
     map_uri, chart_uri = (png_uri(chart) if chart else None for chart in charts)
