@@ -141,10 +141,15 @@ def _hour_of(clock: float) -> tuple[float, str]:
     return start.timestamp() + _HOUR, start.isoformat(" ", "minutes")
 
 
-def _shift_of(clock: float, shifts: Shifts) -> tuple[float, str]:
+def shift_around(clock: float, shifts: Shifts) -> tuple[float, float]:
+    """When the shift that holds this moment begins, and ends."""
     today = datetime.fromtimestamp(clock).date()
     days = [today + timedelta(days) for days in (-1, 0, 1)]
     starts = [datetime.combine(day, shift) for day in days for shift in shifts]
     following = bisect(starts, clock, key=datetime.timestamp)
-    start, end = starts[following - 1 : following + 1]
+    return starts[following - 1].timestamp(), starts[following].timestamp()
+
+
+def _shift_of(clock: float, shifts: Shifts) -> tuple[float, str]:
+    start, end = map(datetime.fromtimestamp, shift_around(clock, shifts))
     return end.timestamp(), f"{start:%Y-%m-%d %H:%M} to {end:%H:%M}"

@@ -51,12 +51,13 @@ def read_events(
     kind: str | None = None,
     *,
     since: float | None = None,
+    after: int = 0,
     newest_first: bool = False,
 ) -> Iterator[Record]:
-    query = "SELECT * FROM camera_events WHERE run_id = :run"
+    query = "SELECT * FROM camera_events WHERE run_id = :run AND id > :after"
     query += " AND kind = :kind" * (kind is not None) + " AND clock >= :since" * (since is not None)
     query += " ORDER BY id" + " DESC" * newest_first
-    for row in store.execute(query, {"run": run_id, "kind": kind, "since": since}):
+    for row in store.execute(query, {"run": run_id, "kind": kind, "since": since, "after": after}):
         yield {"event": row["kind"], "run": run_id, "id": row["id"], **json.loads(row["body"])}
 
 
