@@ -17,6 +17,7 @@ from leafscope.cli import (
     export,
     networks,
     scout,
+    serve,
     survey,
     train,
 )
@@ -48,6 +49,7 @@ app.add_typer(dataset.app, name="dataset")
 app.add_typer(survey.app, name="survey")
 app.command()(scout.scout)
 app.add_typer(belt.app, name="belt")
+app.command()(serve.serve)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""`leafscope serve`: the jobs and their records in a browser, and over HTTP."""

@@ -1,0 +1,48 @@
+// Requests to the server, and telling the user when one fails.
+
+const alert = document.querySelector("#alert");
+const TRIES = 4;
+
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** Resolves to the response, or throws an Error whose message is fit to show. */
+export async function request(method, path, { query, json, file, signal } = {}) {
+  const address = query ? `${path}?${new URLSearchParams(query)}` : path;
+  const headers = json ? { "content-type": "application/json" } : {};
+  let response;
+  try {
+    response = await fetch(address, { method, headers, signal, body: file ?? JSON.stringify(json) });
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    throw Object.assign(new Error(alert.dataset.unreachable), { mayPass: true });
+  }
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
+  throw Object.assign(new Error(detail), { mayPass: response.status === 503 });
+}
+
+export const ask = async (...given) => (await request(...given)).json();
+
+/** As `ask`, but it outlasts a busy server or a hiccup of the Wi-Fi. */
+export async function insist(...given) {
+  for (let tried = 1; ; tried++) {
+    try {
+      return await ask(...given);
+    } catch (error) {
+      if (!error.mayPass || tried === TRIES) throw error;
+      await sleep(1000 * tried);
+    }
+  }
+}
+
+export function report(error) {
+  if (error.name === "AbortError") return;
+  alert.hidden = false;
+  alert.querySelector("p").textContent = error.message;
+}
+
+export function clearReport() {
+  alert.hidden = true;
+}
+
+alert.querySelector("button").addEventListener("click", clearReport);
