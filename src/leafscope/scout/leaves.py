@@ -17,6 +17,8 @@ from leafscope.inference.video.frames import Frame
 from leafscope.inference.video.tracking import Track, Tracker, edges_touched
 
 _SAME_LEAF_IOU = 0.6
+# Many frames give a doubtful box many chances. At this share a video counts what a photo would.
+_LEAST_SHARE_FOUND = 2 / 3
 _CROP_SIDE = 200
 _HEALTHY = re.compile(r"(?i)(?<!un)(?<!un.)(?<!no[nt])(?<!no[nt].)healthy|(?<!不)健康")
 
@@ -74,7 +76,7 @@ class LeafCounter:
         return self._as_leaves(self.tracker.end_all())
 
     def still_followed(self) -> Counter[str]:
-        return Counter(self._name_of(t) for t in self.tracker.tracks.active if t.is_real)
+        return Counter(self._name_of(t) for t in self.tracker.tracks.active if _is_leaf(t))
 
     def _vote(self, track: Track, row: int, frame: Frame, found: Detections) -> None:
         name, score = found.names[found.classes[row]], float(found.scores[row])
@@ -93,11 +95,15 @@ class LeafCounter:
     def _as_leaves(self, ended: list[Track]) -> list[Leaf]:
         leaves = []
         for track in ended:
-            if track.is_real:
+            if _is_leaf(track):
                 name = self._name_of(track)
                 leaves.append(Leaf(name, self._best[track.number][name], track.hits))
             del self._votes[track.number], self._best[track.number]
         return leaves
+
+
+def _is_leaf(track: Track) -> bool:
+    return track.is_real and track.share_found >= _LEAST_SHARE_FOUND
 
 
 def _is_whole(frame: Frame, box: Floats) -> bool:

@@ -48,9 +48,11 @@ class Track:
     @property
     def is_real(self) -> bool:
         """Found in at least half of the views of it: a flicker is not an object."""
-        return self.hits >= _LEAST_HITS and self.seen >= _LEAST_HIT_SHARE * (
-            self.seen + self.missed
-        )
+        return self.hits >= _LEAST_HITS and self.share_found >= _LEAST_HIT_SHARE
+
+    @property
+    def share_found(self) -> float:
+        return self.seen / (self.seen + self.missed)
 
 
 @dataclass
