@@ -1,4 +1,5 @@
 import shutil
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -34,6 +35,8 @@ def options(tmp_path, models):
         models=[models.cells],
         belt=BeltOptions(HandCamera(f"line {MARKUP}", tmp_path), models.stems),
         scout=ScoutOptions(models.cells, HandCamera(f"walk {MARKUP}", tmp_path)),
+        # No shift changes during a test.
+        shifts=((datetime.now() - timedelta(hours=6)).time(),),
     )
 
 

@@ -160,6 +160,12 @@ class Served:
         return until(lambda: (now := self.json(path))["state"] != "running" and now)
 
 
+def client_of(address):
+    # A kept connection may be closed by the server just as it is used again.
+    fresh = httpx.Limits(max_keepalive_connections=0)
+    return httpx.Client(base_url=address, timeout=PATIENCE, limits=fresh, trust_env=False)
+
+
 @contextmanager
 def serving(options, access=None):
     station = Station(options)
@@ -167,7 +173,7 @@ def serving(options, access=None):
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
-        with httpx.Client(base_url=server.address, timeout=PATIENCE, trust_env=False) as http:
+        with client_of(server.address) as http:
             yield Served(station, server.address, http)
     finally:
         server.stop()

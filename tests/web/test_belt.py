@@ -6,14 +6,13 @@ import sys
 import threading
 from dataclasses import replace
 
-import httpx
 import pytest
 
 from leafscope import Detector, LeafscopeError
 from leafscope.belt.job import BeltJob
 from leafscope.records.recorder import Outputs
 from leafscope.web.preferences import read_preferences
-from tests.web.rig import PATIENCE, HandCamera, bunch, png, serving, until
+from tests.web.rig import PATIENCE, HandCamera, bunch, client_of, png, serving, until
 
 
 def word_on(served, path="/belt"):
@@ -100,7 +99,7 @@ def test_the_command_serves_and_ends_in_good_order(models, tmp_path):
     with subprocess.Popen(command, **pipes) as process:
         try:
             address = re.fullmatch(r"Open (http://127.0.0.1:\d+)/\n", process.stdout.readline())[1]
-            with httpx.Client(base_url=address, timeout=PATIENCE, trust_env=False) as http:
+            with client_of(address) as http:
                 until(lambda: http.get("/api/belt").json()["state"] == "finished")
                 assert http.get("/api/runs/1").json()["summary"]["unqualified"] == 1
                 assert http.get("/docs").status_code == 404

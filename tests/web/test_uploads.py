@@ -11,7 +11,7 @@ from tests.web.rig import png, scene, serving, until
 
 
 def files_in(options):
-    return sorted(path.name for path in (options.out / "incoming").rglob("*") if path.is_file())
+    return sorted(name for _, _, names in os.walk(options.out / "incoming") for name in names)
 
 
 def test_detection_gives_what_the_library_gives_and_keeps_nothing(served, options, models):
