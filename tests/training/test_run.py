@@ -46,10 +46,10 @@ def test_a_tiny_run_really_learns_and_describes_itself(trained):
     assert (trained / "losses.png").exists() and (trained / "batch.jpg").exists()
 
 
-@pytest.mark.parametrize("recipe", ["leafscope", "gde-yolo"])
-def test_a_killed_and_resumed_run_equals_an_unbroken_one(shapes, tmp_path, leafscope, recipe):
+def test_a_killed_and_resumed_run_equals_an_unbroken_one(shapes, tmp_path, leafscope):
+    """With a paper's recipe, which has the most state. tests/faults covers the default one."""
     options = [shapes, "--network", "tlddm,box_loss=wiou3", "--size", 64, "--epochs", 4]
-    options += ["--recipe", recipe, "--device", "cpu"]
+    options += ["--recipe", "tlddm", "--device", "cpu"]
     leafscope("train", *options, "--out", tmp_path / "whole")
     command = [sys.executable, "-m", "leafscope", "train", *options, "--out", tmp_path / "broken"]
     with subprocess.Popen(map(str, command), stderr=subprocess.DEVNULL) as process:

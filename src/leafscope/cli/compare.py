@@ -71,7 +71,8 @@ def compare(
     entries = [Entry(str(f), [evaluate_results(f, scored).scores()]) for f in predictions or ()]
     if model:
         loaded = load_model(model)
-        settings = product(tile or [None], overlap or [None])
+        own = (None,)
+        settings = product(tile or own, overlap or own)
         for tiling in [tiling_from(loaded.card, *setting) for setting in settings]:
             entries.append(score_model(loaded, scored, tiling))
     if trains:

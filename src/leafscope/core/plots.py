@@ -1,6 +1,7 @@
 """Plots in one style, where users' names stay plain text in any script."""
 
 import io
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,12 +13,15 @@ from matplotlib.figure import Figure
 from leafscope.core.fonts import families_for
 from leafscope.core.outputs import atomic_path
 
+# matplotlib's settings are global, and the web page writes reports from several threads.
+_DRAWING = threading.RLock()
+
 
 @contextmanager
 def figure(width: float = 6, height: float = 4, names: Iterable[str] = ()) -> Iterator[Figure]:
     """Yield a figure, sized in inches, that can show `names`. Draw and save inside the block."""
     families = dict.fromkeys(["DejaVu Sans", *(f for name in names for f in families_for(name))])
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `fonts` has said so, once.
         matplotlib.rcParams["font.family"] = list(families)
         matplotlib.rcParams["text.parse_math"] = False

@@ -48,8 +48,8 @@ def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
     # Only the tile with the best view of a box speaks for it. Were both to, objects in an
     # overlap would have two chances of passing the confidence, and counts would rise there.
     middle, core = centres(found.boxes), grid.cores[tile] + _SLACK * _OUTWARDS
-    keep = ((middle >= core[:, :2]) & (middle <= core[:, 2:])).all(axis=1)
-    is_own, is_cut = keep.tolist(), cut_sides.any(axis=1).tolist()
+    keep = np.asarray(((middle >= core[:, :2]) & (middle <= core[:, 2:])).all(axis=1))
+    is_own, is_cut = keep.tolist(), np.asarray(cut_sides.any(axis=1)).tolist()
     boxes = found.boxes.copy()
     for pieces in _objects(links, tile.tolist()):
         pieces.sort(key=lambda row: (not is_own[row], row))

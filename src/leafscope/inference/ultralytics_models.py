@@ -34,7 +34,7 @@ def describe(engine: FileEngine, path: Path) -> tuple[ModelCard, "UltralyticsDec
         raise LeafscopeError(f"{path} is an RT-DETR model; only YOLO models can be run")
     try:
         card = ModelCard(
-            names=[str(name) for _, name in sorted(value("names").items())],
+            names=tuple(str(name) for _, name in sorted(value("names").items())),
             network="ultralytics",
             strides=(),
             size=whole_strides(max(value("imgsz"))),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.random import Generator
 
 from leafscope.core.arrays import Floats, Ints, Pixels
@@ -40,14 +41,15 @@ def window(
 
 
 def turn(scene: Scene, *, mirror: bool, flip: bool = False, transpose: bool = False) -> Scene:
-    pixels, boxes = scene.pixels, scene.boxes.copy()
+    pixels: MatLike = scene.pixels
+    boxes = scene.boxes.copy()
     if mirror:
         pixels, boxes[:, [2, 0]] = cv2.flip(pixels, 1), scene.extent[0] - boxes[:, [0, 2]]
     if flip:
         pixels, boxes[:, [3, 1]] = cv2.flip(pixels, 0), scene.extent[1] - boxes[:, [1, 3]]
     if transpose:
         pixels, boxes = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]]
-    return Scene(pixels, boxes, scene.classes)
+    return Scene(np.asarray(pixels, np.uint8), boxes, scene.classes)
 
 
 def _any_turn(scene: Scene, random: Generator) -> Scene:
@@ -57,15 +59,14 @@ def _any_turn(scene: Scene, random: Generator) -> Scene:
 
 def _zoom(random: Generator, least: float, most: float) -> Floats:
     stretch = math.exp(random.uniform(-0.1, 0.1))
-    return math.exp(random.uniform(math.log(least), math.log(most))) * np.array(
-        [stretch, 1 / stretch]
-    )
+    zoom = math.exp(random.uniform(math.log(least), math.log(most)))
+    return np.array([zoom * stretch, zoom / stretch])
 
 
 def _somewhere(scene: Scene, random: Generator, view: Floats) -> Floats:
     """A middle for a view of this size, which now and then reaches a little past an edge."""
     margin = np.minimum(0.4 * view, scene.extent / 2)
-    return random.uniform(margin, scene.extent - margin)
+    return np.asarray(random.uniform(margin, scene.extent - margin))
 
 
 def crop(scene: Scene, random: Generator, size: int) -> Scene:

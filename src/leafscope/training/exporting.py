@@ -29,7 +29,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
         # The tracing exporter is deprecated, but its successor starts at opset 18.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            fold(network).to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            fold(network).to(memory_format=torch.contiguous_format),
             (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
             buffer,  # type: ignore[arg-type]
             dynamo=False,

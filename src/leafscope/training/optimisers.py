@@ -17,7 +17,7 @@ _FINAL_SHARE = 0.01
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Bring the singular values near 1, by five steps of Muon's Newton–Schulz polynomial."""
     is_tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
+    x: Tensor = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(

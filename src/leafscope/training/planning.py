@@ -76,7 +76,7 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
         tiling=framing.tiling,
         object_size=round(median_object(train), 1),
         nms_iou=_nms_iou(train),
-        trained_on=sorted({*seen, *map(fingerprint, train)}),
+        trained_on=tuple(sorted({*seen, *map(fingerprint, train)})),
         simulated=bool(request.simulated),
         data={
             "name": dataset.root.resolve().name,

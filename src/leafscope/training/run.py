@@ -126,7 +126,7 @@ def _first_network(plan: Plan, is_resumed: bool) -> Network:
         network = network_from(plan.request.start_from, plan.card.names)
     else:
         network = Network(plan.spec, len(plan.card.names), download=not is_resumed)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def _fit(

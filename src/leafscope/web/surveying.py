@@ -1,7 +1,6 @@
 """Surveys that the page starts, on uploaded photos or on a folder."""
 
 import sqlite3
-import threading
 from collections.abc import Iterable, Iterator
 from datetime import date as Day
 from datetime import datetime, time
@@ -26,8 +25,6 @@ from leafscope.web.tasks import Task, Tasks
 from leafscope.web.uploads import Upload, Uploads
 
 BOUNDARY_SUFFIXES = (".geojson", ".kml", ".kmz")
-# matplotlib's settings are the whole process's.
-_DRAWING = threading.Lock()
 
 
 class SurveyRequest(BaseModel):
@@ -183,5 +180,4 @@ def _watch(survey: Survey, folder: Path, task: Task) -> None:
 
 
 def _write(folder: Path, survey: Survey, result: SurveyResult) -> None:
-    with _DRAWING:
-        write_outputs(folder, survey, result)
+    write_outputs(folder, survey, result)

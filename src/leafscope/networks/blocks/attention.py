@@ -12,7 +12,7 @@ KEY_WIDTH = 32
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Each is batch × heads × channels × tokens."""
     weights = (query.transpose(2, 3) @ key * KEY_WIDTH**-0.5).softmax(3)
-    return value @ weights.transpose(2, 3)
+    return torch.matmul(value, weights.transpose(2, 3))
 
 
 def binarise(x: Tensor) -> Tensor:
