@@ -67,5 +67,5 @@ def trained(common_folder, shapes, leafscope):
     run = common_folder / "trained"
     with FileLock(common_folder / "trained.lock"):
         if not run.exists():
-            leafscope("train", shapes, *TINY, "--epochs", 30, "--out", run)
+            leafscope("train", shapes, *TINY, "--epochs", 20, "--out", run)
     return run

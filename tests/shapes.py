@@ -5,7 +5,8 @@ import numpy as np
 from PIL import Image
 
 NAMES = ("disc", "square")
-TINY = ("--network", "yolov8n", "--size", "64")
+LIGHT = "yolov8n,neck=light,head=light"
+TINY = ("--network", LIGHT, "--size", "64")
 
 
 def draw_shapes(random, side=96):

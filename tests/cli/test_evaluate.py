@@ -3,8 +3,10 @@ import json
 import shutil
 
 import pytest
+from typer.testing import CliRunner
 
 from leafscope import Detector
+from leafscope.cli.main import app
 from tests.shapes import write_shapes
 
 
@@ -40,7 +42,7 @@ def test_a_photo_that_the_model_learned_is_not_scored_even_in_another_split(
     assert (result["images"], result["leaked"]) == (12, 1)
 
 
-def test_compare_trains_adds_outsiders_and_takes_up_finished_runs(leafscope, shapes, tmp_path):
+def test_compare_trains_adds_outsiders_and_takes_up_finished_runs(shapes, tmp_path):
     outsider = []
     for file in (shapes / "test/labels").iterdir():
         for line in file.read_text().splitlines():
@@ -54,14 +56,14 @@ def test_compare_trains_adds_outsiders_and_takes_up_finished_runs(leafscope, sha
     command = ["compare", shapes, "--network", "tlddm", "--seeds", 2, "--epochs", 1, "--size", 64]
     command += ["--predictions", tmp_path / "ssd.json", "--out", out, "--json"]
 
-    perfect, ours = json.loads(leafscope(*command).stdout)
+    perfect, ours = json.loads(CliRunner().invoke(app, list(map(str, command))).stdout)
     assert (perfect["map50_95"], perfect["map50_sd"], perfect["parameters"]) == (1, None, None)
     assert (ours["seeds"], ours["parameters"]) == (2, 1_888_838) and ours["fps"] > 0
     models = {file: file.stat().st_mtime_ns for file in out.glob("tlddm/seed-*/model.onnx")}
     assert len({file.read_bytes() for file in models}) == 2
     assert " ± " in (out / "table.md").read_text(encoding="utf-8")
     assert all((out / name).exists() for name in ("pr.png", "f1.png", "losses.png"))
-    leafscope(*command)
+    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
     assert models == {file: file.stat().st_mtime_ns for file in models}
 
 
@@ -74,7 +76,10 @@ def test_compare_sweeps_tiles_on_val(leafscope, trained, shapes, tmp_path):
     assert names == ["trained, tile 64, overlap 0.1", "trained, tile 96, overlap 0.1"]
 
 
-def test_networks_lists_the_presets(leafscope):
-    rows = {row["name"]: row for row in json.loads(leafscope("networks", "--json").stdout)}
+def test_networks_lists_the_presets():
+    rows = {
+        row["name"]: row
+        for row in json.loads(CliRunner().invoke(app, ["networks", "--json"]).stdout)
+    }
     assert len(rows) == 8
     assert (rows["yolov8n"]["parameters"], rows["yolov8n"]["gflops"]) == (3_005_827, 8.08)

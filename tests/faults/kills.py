@@ -19,7 +19,7 @@ from leafscope.core.images import write_image
 from leafscope.inference.video.writer import write_video
 from leafscope.simulate.belt import SimulatedBelt
 from leafscope.simulate.canopy import draw_canopy
-from tests.shapes import write_shapes
+from tests.shapes import LIGHT, write_shapes
 
 
 def query(folder, statement):
@@ -57,8 +57,8 @@ class Training(Job):
 
     def __init__(self, inputs):
         data = write_shapes(inputs / "shapes", (8, 4, 2))
-        self.arguments = ["train", data, "--network", "yolov8n,neck=light,head=light", "--size", 64]
-        self.arguments += ["--batch", 2, "--epochs", 6, "--device", "cpu", "--resume"]
+        self.arguments = ["train", data, "--network", LIGHT, "--size", 64]
+        self.arguments += ["--batch", 2, "--epochs", 4, "--device", "cpu", "--resume"]
 
     def assert_intact(self, folder):
         from leafscope.training.checkpoints import read_checkpoint

@@ -14,10 +14,10 @@ import torch
 from leafscope import Detector
 from leafscope.networks.network import Network
 from leafscope.networks.spec import PRESETS
-from leafscope.training.run import train
-from leafscope.training.settings import Hardware, Request
+from leafscope.training.settings import Request
 from tests.faults.kills import Belt, Watching
 from tests.shapes import write_shapes
+from tests.training.test_run import train_here
 
 
 def weight_shapes(preset):
@@ -25,35 +25,18 @@ def weight_shapes(preset):
     return {name: list(value.shape) for name, value in weights.items()}
 
 
-class StopsAfterOneEpoch:
-    def __init__(self, run):
-        self.run = run
-
-    def say(self, message):
-        pass
-
-    def advance(self, progress):
-        if (self.run / "checkpoint.ckpt").exists():
-            raise InterruptedError
-
-
-class Quiet(StopsAfterOneEpoch):
-    def advance(self, progress):
-        pass
-
-
 def make_repetitive(tensors):
     """So that megabytes of weights pack into kilobytes, and still compute something."""
     for value in tensors:
         if value.ndim == 4:
-            value.copy_(value.flatten()[:97][torch.arange(value.numel()) % 97].reshape(value.shape))
+            value.copy_(value.flatten()[:5][torch.arange(value.numel()) % 5].reshape(value.shape))
 
 
 def write_runs(folder, data):
-    request, cpu = Request(size=64, epochs=2, batch=4), Hardware(accelerator="cpu")
+    request = Request(size=64, epochs=2, batch=4)
     run = folder / "unfinished"
     try:
-        train(data, run, request, cpu, StopsAfterOneEpoch(run), resume=False)
+        train_here(data, run, request, stop_at=0.6)
     except InterruptedError:
         checkpoint = torch.load(run / "checkpoint.ckpt")
     states = checkpoint["optimizer_states"][0]["state"].values()
@@ -65,7 +48,7 @@ def write_runs(folder, data):
     (finished / "run.json").write_bytes((run / "run.json").read_bytes())
     checkpoint["leafscope"]["history"][-1]["progress"] = 1
     torch.save(checkpoint, finished / "checkpoint.ckpt")
-    train(data, finished, request, cpu, Quiet(finished), resume=True)
+    train_here(data, finished, request, resume=True)
     (finished / "checkpoint.ckpt").unlink()
     return Detector(finished).card.model_dump(mode="json")
 

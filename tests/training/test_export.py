@@ -36,7 +36,7 @@ def test_each_precision_finds_the_same_objects_on_both_engines(
 def test_a_file_that_differs_from_the_network_is_caught(trained):
     network = load_network(trained)[0]
     check_export(trained / "model.onnx", network, NOISE)
-    network.head.levels[2][0].class_output.bias.data += 0.2
+    network.head.levels[2][-1].class_output.bias.data += 0.2
     with pytest.raises(LeafscopeError, match="differs from PyTorch"):
         check_export(trained / "model.onnx", network, NOISE)
 

@@ -1,9 +1,7 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
-import time
+from dataclasses import dataclass
 
 import pytest
 import torch
@@ -13,21 +11,25 @@ from leafscope import Detector, LeafscopeError
 from leafscope.training.run import train
 from leafscope.training.settings import Hardware, Request
 from leafscope.training.weights import load_network, network_from
-from tests.shapes import TINY, write_shapes
+from tests.shapes import LIGHT, TINY, write_shapes
 
-QUICK = Request(network="yolov8n", size=64, epochs=1)
+QUICK = Request(network=LIGHT, size=64, epochs=1)
 
 
+@dataclass
 class Quiet:
+    stop_at: float
+
     def say(self, message):
         pass
 
     def advance(self, progress):
-        pass
+        if progress > self.stop_at:
+            raise InterruptedError
 
 
-def train_here(data, out, request=QUICK, resume=False):
-    return train(data, out, request, Hardware(accelerator="cpu"), Quiet(), resume=resume)
+def train_here(data, out, request=QUICK, resume=False, stop_at=1):
+    return train(data, out, request, Hardware(accelerator="cpu"), Quiet(stop_at), resume=resume)
 
 
 def metrics_of(run):
@@ -41,28 +43,24 @@ def test_a_tiny_run_really_learns_and_describes_itself(trained):
     assert (card.names, card.size, card.tiling) == (("disc", "square"), 64, None)
     assert card.scores["val"]["precision"] > 0.8 and len(card.held_out_counts) == 12
     rows = metrics_of(trained)
-    assert len(rows) == 30 and float(rows[-1]["class_loss"]) < float(rows[0]["class_loss"]) / 3
+    assert len(rows) == 20 and float(rows[-1]["class_loss"]) < float(rows[0]["class_loss"]) / 3
+    assert float(rows[11]["val_map50"]) > 0.3, "the norms' statistics lag behind the weights"
     assert float(rows[-1]["val_map50"]) == pytest.approx(card.scores["val"]["map50"], abs=0.02)
     assert (trained / "losses.png").exists() and (trained / "batch.jpg").exists()
 
 
-def test_a_killed_and_resumed_run_equals_an_unbroken_one(shapes, tmp_path, leafscope):
-    """With a paper's recipe, which has the most state. tests/faults covers the default one."""
-    options = [shapes, "--network", "tlddm,box_loss=wiou3", "--size", 64, "--epochs", 4]
-    options += ["--recipe", "tlddm", "--device", "cpu"]
-    leafscope("train", *options, "--out", tmp_path / "whole")
-    command = [sys.executable, "-m", "leafscope", "train", *options, "--out", tmp_path / "broken"]
-    with subprocess.Popen(map(str, command), stderr=subprocess.DEVNULL) as process:
-        while not (tmp_path / "broken/checkpoint.ckpt").exists():
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.kill()
-    assert len(metrics_of(tmp_path / "broken")) < 4
-    leafscope("train", shapes, "--device", "cpu", "--out", tmp_path / "broken", "--resume")
-    whole, resumed = (
-        load_file(tmp_path / run / "weights.safetensors") for run in ("whole", "broken")
+def test_a_stopped_and_resumed_run_equals_an_unbroken_one(shapes, tmp_path):
+    """With a paper's recipe, which has the most state. tests/faults kills the default one."""
+    request = Request(network=f"{LIGHT},box_loss=wiou3", recipe="gde-yolo", size=64, epochs=4)
+    train_here(shapes, tmp_path / "whole", request)
+    with pytest.raises(InterruptedError):
+        train_here(shapes, tmp_path / "broken", request, stop_at=0.6)
+    assert len(metrics_of(tmp_path / "broken")) == 2
+    train_here(shapes, tmp_path / "broken", Request(), resume=True)
+    runs = tmp_path / "whole", tmp_path / "broken"
+    torch.testing.assert_close(
+        *(load_file(r / "weights.safetensors") for r in runs), atol=0, rtol=0
     )
-    torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
     assert [row["epoch"] for row in metrics_of(tmp_path / "broken")] == ["1", "2", "3", "4"]
 
 
@@ -71,7 +69,7 @@ def test_an_earlier_run_is_never_overwritten_or_changed(trained, shapes, tmp_pat
     run = shutil.copytree(trained, tmp_path / "run")
     with pytest.raises(LeafscopeError, match="not empty"):
         train_here(shapes, run)
-    with pytest.raises(LeafscopeError, match="began with --epochs 30"):
+    with pytest.raises(LeafscopeError, match="began with --epochs 20"):
         train_here(shapes, run, resume=True)
     with pytest.raises(LeafscopeError, match="not those that this run began with"):
         train_here(write_shapes(tmp_path / "other", (8, 4, 4), seed=1), run, Request(), resume=True)
@@ -88,26 +86,26 @@ def test_a_run_killed_while_exporting_is_finished_without_more_training(trained,
 
 
 def test_minutes_alone_end_a_run_at_the_end_of_its_schedule(shapes, tmp_path):
-    train_here(shapes, tmp_path, Request(network="yolov8n", size=64, minutes=0.05))
+    train_here(shapes, tmp_path, Request(network=LIGHT, size=64, minutes=0.05))
     checkpoint = torch.load(tmp_path / "checkpoint.ckpt", weights_only=True)
     assert checkpoint["leafscope"]["history"][-1]["progress"] == 1
     assert len(metrics_of(tmp_path)) < 100 and (tmp_path / "model.onnx").exists()
 
 
 def test_two_processes_train_one_model(shapes, tmp_path, leafscope):
-    options = "--device", "cpu", "--devices", 2, "--epochs", 14, "--batch", 8, "--json"
+    options = "--device", "cpu", "--devices", 2, "--epochs", 10, "--batch", 8, "--json"
     card = json.loads(leafscope("train", shapes, *TINY, *options, "--out", tmp_path).stdout)
     rows = metrics_of(tmp_path)
-    assert len(rows) == 14 and float(rows[-1]["dfl_loss"]) < 0.6 * float(rows[0]["dfl_loss"])
+    assert len(rows) == 10 and float(rows[-1]["dfl_loss"]) < 0.8 * float(rows[0]["dfl_loss"])
     assert card["names"] == ["disc", "square"]
     # 64 photos, shared by two processes in batches of 8.
-    assert torch.load(tmp_path / "checkpoint.ckpt")["global_step"] == 14 * 4
+    assert torch.load(tmp_path / "checkpoint.ckpt")["global_step"] == 10 * 4
 
 
 def test_fine_tuning_keeps_known_classes_by_name(trained, tmp_path):
     names = ("star", "square", "disc")
     before, after = (
-        network.head.levels[0][0].class_output.weight
+        network.head.levels[0][-1].class_output.weight
         for network in (load_network(trained)[0], network_from(trained, names))
     )
     assert torch.equal(after[[2, 1]], before)

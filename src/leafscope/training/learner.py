@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from leafscope.inference.engines.base import usable_cores
@@ -80,6 +80,10 @@ class Learner(LightningModule):
         # A short run would otherwise be over before it was warm.
         warmth = min(1, max((self.batches_done + 1) / warm_up, self.progress / 0.3))
         set_rates(self.trainer.optimizers[0], recipe, self.progress, warmth)
+        for module in self.network.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                # At a fixed pace, a short run would end with its starting statistics half in place.
+                module.momentum = max(0.03, 10 / (self.batches_done + 10))
 
         pixels, labels = batch
         parts: Tensor = self.loss(*self.network(pixels), labels, tuple(pixels.shape[1:3]))

@@ -59,7 +59,9 @@ class Logbook(Callback):
         if learner.global_rank == 0:
             if is_due:
                 self._validate(row)
-            self._write_figures(with_curves=is_due)
+            self._write_figures(
+                with_curves=learner.progress == 1 or (is_due and learner.seconds > 120)
+            )
             self.listener.say(_line(row))
         learner.trainer.save_checkpoint(self.folder.checkpoint)
 
