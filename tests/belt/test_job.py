@@ -10,7 +10,8 @@ import pytest
 from leafscope.belt.job import BeltJob
 from leafscope.belt.judge import BeltJudge
 from leafscope.belt.rule import Rule
-from leafscope.inference.video.frames import Frame, as_rgb
+from leafscope.core.arrays import as_rgb
+from leafscope.inference.video.frames import Frame
 from leafscope.inference.video.recordings import ArraySource
 from leafscope.inference.video.sources import open_source
 from leafscope.inference.video.writer import write_video

@@ -184,6 +184,7 @@ def prelabel(
     from leafscope.core.errors import UnreadableImageError
     from leafscope.datasets import prelabelling
     from leafscope.inference.detector import Detector, Photo
+    from leafscope.inference.model_file import SIMULATED_NOTE
 
     paths, labelled = prelabelling.unlabelled_photos(photos)
     detector = Detector(model, confidence=confidence, device=device)
@@ -213,7 +214,7 @@ def prelabel(
     else:
         show_table(("check first", "boxes", "doubt"), [asdict(e).values() for e in review[:10]])
     if detector.card.simulated:
-        say("This model was trained on simulated scenes only.")
+        say(SIMULATED_NOTE)
     say(
         f"{len(review)} photos are model-labelled in {out}; {labelled} had labels already. "
         f"{prelabelling.REVIEW_FILE} lists them, the least certain first. "

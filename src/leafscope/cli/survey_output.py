@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from leafscope.cli.output import say, show, show_json, show_table
+from leafscope.inference.model_file import SIMULATED_NOTE
 from leafscope.survey.density_map import VERDICT_WORDS
 from leafscope.survey.exports import as_json
 from leafscope.survey.report import REPORT, claim_folder, headline, write_outputs
@@ -28,7 +29,7 @@ def finish(survey: Survey, out: Path, *, as_machine: bool, watched: bool = False
     folder = out if watched else claim_folder(survey, out)
     write_outputs(folder, survey, result)
     if survey.detector.card.simulated:
-        say("Simulated: this model was trained on drawn scenes only.")
+        say(SIMULATED_NOTE)
     _say_unused(result)
     for note in result.notes:
         say(note)

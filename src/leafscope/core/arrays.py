@@ -1,9 +1,12 @@
-"""Names for the kinds of array that are passed around."""
+"""The kinds of array that are passed around."""
 
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from leafscope.core.errors import LeafscopeError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """An RGB picture: height × width × 3."""
@@ -11,3 +14,15 @@ Pixels: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def as_rgb(array: Pixels) -> Pixels:
+    """A caller's grey or RGB picture, checked."""
+    array = np.asarray(array)
+    is_grey = array.ndim == 2 or array.shape[2:] == (1,)
+    if array.dtype != np.uint8 or not array.size or not (is_grey or array.shape[2:] == (3,)):
+        raise LeafscopeError(
+            "a picture must be a uint8 array, height × width × 3 (RGB) or height × width (grey), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2RGB), np.uint8) if is_grey else array

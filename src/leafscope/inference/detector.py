@@ -7,10 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from leafscope.core.arrays import Pixels
+from leafscope.core.arrays import Pixels, as_rgb
 from leafscope.core.boxes import area, clip
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
@@ -58,7 +57,7 @@ class Detector:
 
     def __call__(self, image: str | Path | Pixels, *, scale: float = 1.0) -> Detections:
         """Boxes in the pixels of `image`, best first. `scale` resamples a photo before tiling."""
-        pixels = read_image(Path(image)) if isinstance(image, str | Path) else _as_rgb(image)
+        pixels = read_image(Path(image)) if isinstance(image, str | Path) else as_rgb(image)
         return self._start(pixels, scale, alone=True).finish()
 
     def many(self, paths: Iterable[Path]) -> Iterator[Photo | UnreadableImageError]:
@@ -150,17 +149,6 @@ class _Job:
         growth = np.tile(np.divide((width, height), self.seen_size, dtype=np.float32), 2)
         boxes = clip(found.boxes * growth, width, height)
         return Detections(boxes, found.scores, found.classes, found.names)[area(boxes) > 0]
-
-
-def _as_rgb(array: Pixels) -> Pixels:
-    array = np.asarray(array)
-    is_grey = array.ndim == 2 or array.shape[2:] == (1,)
-    if array.dtype != np.uint8 or not array.size or not (is_grey or array.shape[2:] == (3,)):
-        raise LeafscopeError(
-            "a picture must be a uint8 array, height × width × 3 (RGB) or height × width (grey), "
-            f"not {array.dtype} of shape {array.shape}"
-        )
-    return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2RGB), np.uint8) if is_grey else array
 
 
 def _resized(pixels: Pixels, scale: float) -> Pixels:

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.records.store import transaction
+from leafscope.records.store import storable, transaction
 
 EVENTS_FILE = "events.jsonl"
 _TABLES = ("bunches.csv", "hours.csv", "shifts.csv", "leaves.csv", "classes.csv")
@@ -82,10 +82,10 @@ def _begin(store: sqlite3.Connection, request: RunRequest) -> int:
         store.execute("UPDATE camera_runs SET frames = 0, state = NULL WHERE id = ?", [run_id])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / EVENTS_FILE).touch()
-    store.execute("UPDATE camera_runs SET folder = NULL WHERE folder = ?", [_storable(folder)])
+    store.execute("UPDATE camera_runs SET folder = NULL WHERE folder = ?", [storable(folder)])
     store.execute(
         "UPDATE camera_runs SET folder = ?, model = ?, simulated = ?, finished = NULL WHERE id = ?",
-        [_storable(folder), request.model and _storable(request.model), request.simulated, run_id],
+        [storable(folder), request.model and storable(request.model), request.simulated, run_id],
     )
     return run_id
 
@@ -96,7 +96,7 @@ def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
         "VALUES (?, ?, ?, ?, 0, ?)",
         [
             request.job,
-            _storable(request.source),
+            storable(request.source),
             request.source_kind,
             request.identity,
             time.time(),
@@ -111,7 +111,7 @@ def _folder_for(store: sqlite3.Connection, wanted: Path, run_id: int) -> Path:
     numbered = (wanted.with_name(f"{wanted.name}-{n}") for n in itertools.count(2))
     for folder in itertools.chain([wanted], numbered):
         query = "SELECT id FROM camera_runs WHERE folder = ?"
-        owner = store.execute(query, [_storable(folder)]).fetchone()
+        owner = store.execute(query, [storable(folder)]).fetchone()
         events = folder / EVENTS_FILE
         if events.exists() and owner and owner["id"] == run_id:
             break
@@ -138,11 +138,6 @@ def _exclusive(store: sqlite3.Connection, request: RunRequest) -> Iterator[None]
                 raise
             raise LeafscopeError(f"{request.job} is already running on {request.source}") from error
         yield
-
-
-def _storable(name: str | Path) -> str:
-    """SQLite refuses a file name whose bytes are not UTF-8."""
-    return str(name).encode(errors="backslashreplace").decode()
 
 
 def _as_run(row: sqlite3.Row) -> CameraRun:

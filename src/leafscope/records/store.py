@@ -50,6 +50,11 @@ def transaction(store: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def storable(name: str | Path) -> str:
+    """A file's name may hold bytes that are not UTF-8, and SQLite's text may not."""
+    return str(name).encode(errors="backslashreplace").decode()
+
+
 def _upgrade(store: sqlite3.Connection, path: Path) -> None:
     with transaction(store):
         is_empty = store.execute("SELECT 1 FROM sqlite_master").fetchone() is None

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from leafscope.core.detections import Detections
-from leafscope.records.store import transaction
+from leafscope.records.store import storable, transaction
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def open_survey(
     simulated: bool,
 ) -> int:
     """The id of the survey with this source and these settings, which is made if it is new."""
-    key = {"source": _storable(source), "settings": settings}
+    key = {"source": storable(source), "settings": settings}
     with transaction(store):
         query = "SELECT id FROM surveys WHERE source = :source AND settings = :settings"
         if known := store.execute(query, key).fetchone():
@@ -77,7 +77,7 @@ def watched_folder(store: sqlite3.Connection, survey_id: int) -> Path | None:
 
 
 def set_folder(store: sqlite3.Connection, survey_id: int, folder: Path, *, watched: bool) -> None:
-    text = _storable(folder.resolve())
+    text = storable(folder.resolve())
     with transaction(store):
         store.execute("UPDATE surveys SET folder = NULL WHERE folder = ?", [text])
         query = "UPDATE surveys SET folder = ?, watched = ? WHERE id = ?"
@@ -98,7 +98,7 @@ def known_digest(
     row = store.execute(
         "SELECT digest FROM survey_photos "
         "WHERE survey_id = ? AND name = ? AND size = ? AND modified_ns = ?",
-        [survey_id, _storable(name), size, modified_ns],
+        [survey_id, storable(name), size, modified_ns],
     ).fetchone()
     return row["digest"] if row else None
 
@@ -130,7 +130,7 @@ def save_plots(store: sqlite3.Connection, survey_id: int, plots: Iterable[PlotRe
             store.execute(
                 "DELETE FROM survey_plots "
                 "WHERE survey_id = ? AND name = ? AND date(flown) IS date(?)",
-                [survey_id, _storable(plot.name), plot.flown],
+                [survey_id, storable(plot.name), plot.flown],
             )
             values = {"survey_id": survey_id, **asdict(plot), "recorded": time.time()}
             _insert(store, "survey_plots", values)
@@ -148,11 +148,6 @@ def past_plots(store: sqlite3.Connection) -> list[PastPlot]:
 
 def _insert(store: sqlite3.Connection, table: str, values: Mapping[str, object]) -> int:
     marks = ", ".join("?" * len(values))
-    cells = [_storable(value) if isinstance(value, str) else value for value in values.values()]
+    cells = [storable(value) if isinstance(value, str) else value for value in values.values()]
     query = f"INSERT OR REPLACE INTO {table} ({', '.join(values)}) VALUES ({marks})"
     return store.execute(query, cells).lastrowid or 0
-
-
-def _storable(text: str | Path) -> str:
-    """A file's name may hold bytes that are not UTF-8, and SQLite's text may not."""
-    return str(text).encode(errors="backslashreplace").decode()

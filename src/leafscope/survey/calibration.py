@@ -16,6 +16,7 @@ from leafscope.core.outputs import write_text
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.core.user_tables import read_text
 from leafscope.core.versions import refuse_newer
+from leafscope.records.store import storable
 from leafscope.survey.estimate import CountError, student_95
 from leafscope.survey.own_counts import LEAST_PHOTOS, MOST_SHOOTS
 from leafscope.survey.readings import ShootDetector, model_digest, view_of
@@ -119,7 +120,7 @@ def calibrate(
         if scale.is_known and view.problem:
             raise LeafscopeError(f"{path} cannot serve for a calibration: {view.problem}")
         found = detector(read_image(path), scale=view.resampling)
-        name = path.name.encode(errors="backslashreplace").decode()
+        name = storable(path.name)
         area = view.footprint.area if view.footprint else None
         checked.append(CheckedPhoto(image=name, yours=yours, counted=len(found), area_m2=area))
         on_photo(path)

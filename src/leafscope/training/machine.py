@@ -31,7 +31,7 @@ def pick_accelerator(hardware: Hardware) -> str:
 def has_bf16(accelerator: str) -> bool:
     """In hardware: emulated, it is slower than float32."""
     if accelerator == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return accelerator == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 

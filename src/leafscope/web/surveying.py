@@ -148,7 +148,7 @@ class Surveying:
                 return
             result = survey.result()
             survey.record(result)
-            _write(folder or claim_folder(survey, wanted), survey, result)
+            write_outputs(folder or claim_folder(survey, wanted), survey, result)
             if photos:
                 task.stop.clear()  # A cancel that comes this late has undone nothing.
 
@@ -172,12 +172,8 @@ def _watch(survey: Survey, folder: Path, task: Task) -> None:
             task.trouble = f"Waiting for the folder: {news.error}" if news.error else None
         elif isinstance(news, SurveyResult):
             try:
-                _write(folder, survey, news)
+                write_outputs(folder, survey, news)
                 task.trouble = None
             except PermissionError as error:
                 # Windows locks a file that a spreadsheet has open.
                 task.trouble = f"The report will be brought up to date later: {error}"
-
-
-def _write(folder: Path, survey: Survey, result: SurveyResult) -> None:
-    write_outputs(folder, survey, result)

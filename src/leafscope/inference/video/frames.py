@@ -6,12 +6,8 @@ from pathlib import Path
 from threading import Event
 from typing import Literal, Protocol, TypeAlias
 
-import cv2
-import numpy as np
-
-from leafscope.core.arrays import Pixels
+from leafscope.core.arrays import Pixels, as_rgb
 from leafscope.core.detections import Detections
-from leafscope.core.errors import LeafscopeError
 from leafscope.inference.model_file import ModelCard
 
 
@@ -74,13 +70,6 @@ class Finder(Protocol):
     def __call__(self, pixels: Pixels, /) -> Detections: ...
 
 
-def as_rgb(array: Pixels) -> Pixels:
-    """A copy, because a camera's SDK writes its next frame into the same buffer."""
-    is_picture = isinstance(array, np.ndarray) and array.ndim in (2, 3) and array.size > 0
-    if not is_picture or array.dtype != np.uint8 or array.shape[2:] not in ((), (1,), (3,)):
-        raise LeafscopeError(
-            "a frame must be a uint8 array, height × width (grey) or height × width × 3 (RGB)"
-        )
-    if array.shape[2:] == (3,):
-        return array.copy()
-    return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2RGB), np.uint8)
+def own_copy(array: Pixels) -> Pixels:
+    """A camera's SDK writes its next frame into the same buffer."""
+    return as_rgb(array).copy()

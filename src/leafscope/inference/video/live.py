@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
-from leafscope.inference.video.frames import Frame, Item, Outage, SourceKind, as_rgb
+from leafscope.inference.video.frames import Frame, Item, Outage, SourceKind, own_copy
 
 Raw = TypeVar("Raw")
 
@@ -153,4 +153,6 @@ def from_camera(
     connect: Callable[[], Iterable[Pixels]], label: str, *, reconnects: bool = True
 ) -> LiveSource[Pixels]:
     """A live source of the grey or RGB arrays that `connect()` yields. `label` names the camera."""
-    return LiveSource(lambda: map(as_rgb, connect()), lambda rgb: rgb, label, reconnects=reconnects)
+    return LiveSource(
+        lambda: map(own_copy, connect()), lambda rgb: rgb, label, reconnects=reconnects
+    )

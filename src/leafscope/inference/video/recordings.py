@@ -18,7 +18,7 @@ from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
 from leafscope.core.images import read_image
 from leafscope.core.photo_metadata import read_metadata
-from leafscope.inference.video.frames import Frame, Item, SourceKind, Unreadable, as_rgb
+from leafscope.inference.video.frames import Frame, Item, SourceKind, Unreadable, own_copy
 
 MAX_FRAME_PIXELS = 8192 * 8192
 _USUAL_FPS = 25
@@ -190,6 +190,6 @@ class ArraySource:
             if stop.is_set():
                 return
             if self._fps:
-                yield Frame(as_rgb(array), index, index / self._fps)
+                yield Frame(own_copy(array), index, index / self._fps)
             else:
-                yield Frame(as_rgb(array), index, time.monotonic() - began, time.time())
+                yield Frame(own_copy(array), index, time.monotonic() - began, time.time())
