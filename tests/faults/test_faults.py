@@ -59,7 +59,7 @@ def test_a_read_only_and_then_a_full_disk_are_named_and_lose_nothing(unbroken, t
         mount -o remount,size=300m disk; {command} && cp -r disk after
     """
     done = subprocess.run([*own_mounts, script], cwd=tmp_path, capture_output=True, text=True)
-    for name, causes in [("read-only", ["Read-only", "cannot open"]), ("full", ["space", "full"])]:
+    for name, causes in [("read-only", ["Read-only", "is read-only"]), ("full", ["space", "full"])]:
         messages = (tmp_path / name).read_text()
         assert messages.endswith("status 2\n") and "Traceback" not in messages, messages
         assert any(cause in messages for cause in causes), messages

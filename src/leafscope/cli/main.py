@@ -61,5 +61,5 @@ def main() -> None:
         say("This needs the training extra. In leafscope's folder, run: pip install '.[train]'")
         sys.exit(2)
     except (LeafscopeError, OSError, sqlite3.OperationalError) as error:
-        say(f"Error: {error}")
+        say(f"Error{' in the records database' * isinstance(error, sqlite3.Error)}: {error}")
         sys.exit(2)

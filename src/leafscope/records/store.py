@@ -7,7 +7,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -31,13 +31,18 @@ def open_store(path: Path | None = None) -> Iterator[sqlite3.Connection]:
     """Open the store, creating or upgrading it. Group writes with `transaction`."""
     path = path or default_store_path()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as store:
-        store.row_factory = sqlite3.Row
+    with ExitStack() as stack:
         try:
+            store = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
+            stack.callback(store.close)
+            store.row_factory = sqlite3.Row
             _upgrade(store, path)
             _use_write_ahead_log(store)
         except sqlite3.DatabaseError as error:
-            raise LeafscopeError(f"{path}: cannot open the records database: {error}") from error
+            hint = "" if os.access(path.parent, os.W_OK) else " (its folder is read-only)"
+            raise LeafscopeError(
+                f"{path}: cannot open the records database: {error}{hint}"
+            ) from error
         store.execute("PRAGMA foreign_keys = ON")
         yield store
 
