@@ -67,8 +67,8 @@ def test_boxes_of_other_photos_are_counted_and_left_out(tmp_path):
     [
         ([result(7, 1)], "cannot tell which"),
         ([result(1, 0)], "names none of the photos"),
-        ([result(7, 0, score=90)], "0 score"),
-        ([result(7, 0, bbox=[1, 2, -3, 4])], "0 bbox 2"),
+        ([result(7, 0, score=90)], "at 0.score"),
+        ([result(7, 0, bbox=[1, 2, -3, 4])], "at 0.bbox.2"),
         ("text", "not a COCO result file"),
     ],
 )

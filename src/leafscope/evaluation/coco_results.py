@@ -71,10 +71,8 @@ def _read(file: Path) -> list[_Result]:
         whole = _WholeFile.model_validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
-        place = " ".join(map(str, fault["loc"]))
-        raise LeafscopeError(
-            f"{file} is not a COCO result file: {place}: {fault['msg']}"
-        ) from error
+        place = f" (at {'.'.join(map(str, fault['loc']))})" if fault["loc"] else ""
+        raise LeafscopeError(f"{file} is not a COCO result file: {fault['msg']}{place}") from error
     photos = {photo.id: photo.file_name for photo in whole.images}
     names = {category.id: category.name for category in whole.categories}
     for result in whole.annotations:
