@@ -32,7 +32,9 @@ def median_object(samples: Sequence[Sample]) -> float:
     return float(np.median(np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])))
 
 
-def choose_framing(samples: Sequence[Sample], size: int | None, tiles: bool | None) -> Framing:
+def choose_framing(
+    samples: Sequence[Sample], size: int | None, tiles: bool | None, *, large_tiles: bool = False
+) -> Framing:
     """Crops and tiles where shrinking a photo would lose its objects; else a size that fits."""
     objects = np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])
     longest = np.concatenate([np.full(len(s.boxes), max(s.width, s.height)) for s in samples])
@@ -42,7 +44,8 @@ def choose_framing(samples: Sequence[Sample], size: int | None, tiles: bool | No
         tiles = bool(would_shrink and np.median(shares) * _SIZES[-1] < _SMALLEST_EASY)
     if tiles:
         scale = min(1.0, round(_LARGEST_USEFUL / median_object(samples), 2))
-        return Framing(size or _CROP, Tiling(size=640, overlap=0.1, scale=scale))
+        side, overlap = (1024, 0.0625) if large_tiles else (640, 0.1)
+        return Framing(size or _CROP, Tiling(size=side, overlap=overlap, scale=scale))
     small = np.percentile(shares, 10)
     fitting = next((side for side in _SIZES if small * side >= _SMALLEST_EASY), _SIZES[-1])
     return Framing(size or fitting, None)

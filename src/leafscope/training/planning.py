@@ -67,7 +67,8 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
         spec, seen = choose_network(name), ()
 
     train = dataset.splits["train"]
-    framing = choose_framing(train, size, tiles)
+    # Large tiles spend less on overlaps, but change what attention and group norms see.
+    framing = choose_framing(train, size, tiles, large_tiles=name == DEFAULT_NETWORK)
     card = ModelCard(
         names=dataset.names,
         network=name,
