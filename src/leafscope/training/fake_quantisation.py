@@ -7,9 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from leafscope.networks.network import Network
-
-# Seven bits, as in the exported model: see `precision`.
-_WEIGHT_LEVELS = 63
+from leafscope.training.int8_preparation import WEIGHT_LEVELS
 
 
 def _rounded(x: Tensor, step: Tensor) -> Tensor:
@@ -22,7 +20,7 @@ def _rounding_forward(conv: nn.Conv2d, x: Tensor) -> Tensor:
     low, high = torch.aminmax(x.detach())
     x = _rounded(x, (high.clamp(min=0) - low.clamp(max=0)) / 255)
     # One step per output channel, so folding a norm into the kernel later moves no weight.
-    step = conv.weight.detach().abs().amax((1, 2, 3), keepdim=True) / _WEIGHT_LEVELS
+    step = conv.weight.detach().abs().amax((1, 2, 3), keepdim=True) / WEIGHT_LEVELS
     kernel = _rounded(conv.weight, step)
     return functional.conv2d(
         x, kernel, conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups

@@ -21,6 +21,7 @@ from leafscope.inference.tiling import plan_grid
 from leafscope.training.delivery import calibrate
 from leafscope.training.exporting import check_export, to_onnx, write_model
 from leafscope.training.framing import Framing
+from leafscope.training.int8_preparation import equalise, round_weights
 from leafscope.training.pictures import Pictures
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.weights import load_network, weights_file
@@ -82,21 +83,22 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
 
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch, "int8.onnx")
-        pictures = _training_pictures(card, dataset, Path(scratch))
+        pictures = list(_training_pictures(card, dataset, Path(scratch)))
+        # Scores in 256 steps would tie, and the outputs are a small part of the work.
+        outputs = {node.name for node in graph.graph.node if "_output" in node.name}
+        equalise(graph, pictures)
+        round_weights(graph, pictures, spared=outputs)
         logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
         try:
             quantization.quantize_static(
                 graph,
                 result,
-                _Feed(pictures),
+                _Feed(iter(pictures)),
                 op_types_to_quantize=_QUANTISED,
-                # Scores in 256 steps would tie, and the outputs are a small part of the work.
-                nodes_to_exclude=[n.name for n in graph.graph.node if "_output" in n.name],
+                nodes_to_exclude=list(outputs),
                 per_channel=True,
-                # Without VNNI, x86 sums pairs of products in 16 bits; 7-bit weights fit there.
-                reduce_range=True,
+                reduce_range=True,  # To WEIGHT_LEVELS.
                 activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True},
             )
         finally:
             logging.disable(logging.NOTSET)

@@ -1,0 +1,126 @@
+"""Changing a float graph so that it loses less to INT8, at no cost in speed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import NodeProto, numpy_helper
+
+from leafscope.core.arrays import Floats, Pixels
+from leafscope.inference.engines.onnx_runtime import CPU_PROVIDER, quiet_options
+
+WEIGHT_LEVELS = 64
+"""Each side of zero. Without VNNI, x86 sums pairs of products in 16 bits; these fit there."""
+# A channel that these pictures hardly excite may still be excited by others.
+_LEAST_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A map that one convolution writes and only convolutions read."""
+
+    name: str
+    writer: NodeProto
+    readers: list[NodeProto]
+
+
+class _Graph:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._model = model
+        self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
+        self._readers: dict[str, list[NodeProto]] = defaultdict(list)
+        for node in model.graph.node:
+            for name in node.input:
+                self._readers[name].append(node)
+        self.convolutions = list(filter(self._owns_its_weights, model.graph.node))
+
+    def __getitem__(self, name: str) -> Floats:
+        return numpy_helper.to_array(self._stored[name])
+
+    def __setitem__(self, name: str, values: Floats) -> None:
+        self._stored[name].CopyFrom(numpy_helper.from_array(values.astype(np.float32), name))
+
+    def _owns_its_weights(self, node: NodeProto) -> bool:
+        own = (name in self._stored and len(self._readers[name]) == 1 for name in node.input[1:])
+        return node.op_type == "Conv" and all(own)
+
+    def links(self) -> Iterator[_Link]:
+        for writer in self.convolutions:
+            name = writer.output[0]
+            if [node.op_type for node in self._readers[name]] == ["Relu"]:
+                name = self._readers[name][0].output[0]
+            readers = self._readers[name]
+            if readers and all(map(self._owns_its_weights, readers)):
+                yield _Link(name, writer, readers)
+
+    def probe(
+        self, maps: set[str], pictures: Sequence[Pixels], measure: Callable[[Floats], Floats]
+    ) -> dict[str, Floats]:
+        """The mean over the pictures of a measure of each map."""
+        names, probed = list(maps), onnx.ModelProto()
+        probed.CopyFrom(self._model)
+        probed.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+        session = onnxruntime.InferenceSession(
+            probed.SerializeToString(), quiet_options(), [CPU_PROVIDER]
+        )
+        seen = defaultdict(list)
+        for picture in pictures if names else ():
+            for name, x in zip(names, session.run(names, {"pixels": picture[None]}), strict=True):
+                seen[name].append(measure(x))
+        return {name: np.mean(values, axis=0) for name, values in seen.items()}
+
+
+def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
+    """Even out the ranges of each map's channels, since INT8 gives them all one step.
+
+    A channel is scaled down and its readers' weights for it up. In float that changes nothing,
+    because a ReLU lets a positive factor through.
+    """
+    graph = _Graph(model)
+
+    def scale(name: str, factors: Floats, axis: int) -> None:
+        graph[name] = (graph[name].swapaxes(axis, -1) * factors).swapaxes(axis, -1)
+
+    links = list(graph.links())
+    peaks = graph.probe({link.name for link in links}, pictures, lambda x: abs(x).max((0, 2, 3)))
+    for link in links:
+        factors, kernels = _shares(peaks[link.name]), [reader.input[1] for reader in link.readers]
+        dense = [name for name in kernels if graph[name].shape[1] == len(factors)]
+        depthwise = [name for name in kernels if graph[name].shape[:2] == (len(factors), 1)]
+        if len(dense) + len(depthwise) != len(kernels):
+            continue
+        if dense:
+            # A depthwise kernel has a step for each channel. A dense one must share the burden.
+            uses = np.max([_use_of_inputs(graph[name]) for name in dense], axis=0)
+            factors = np.sqrt(factors / _shares(uses))
+        for name in link.writer.input[1:]:
+            scale(name, 1 / factors, 0)
+        for name in kernels:
+            scale(name, factors, 1 if name in dense else 0)
+
+
+def _shares(values: Floats) -> Floats:
+    return np.asarray(np.maximum(values / max(values.max(), 1e-12), _LEAST_SHARE))
+
+
+def _use_of_inputs(kernel: Floats) -> Floats:
+    """For each input channel, its largest weight, as a share of that output channel's largest."""
+    sizes = np.abs(kernel).max(axis=(2, 3))
+    return np.asarray((sizes / sizes.max(axis=1, keepdims=True).clip(1e-12)).max(axis=0))
+
+
+def round_weights(model: onnx.ModelProto, pictures: Sequence[Pixels], spared: set[str]) -> None:
+    """Round kernels as the quantiser will, and take the mean error out through each bias."""
+    graph = _Graph(model)
+    nodes = [n for n in graph.convolutions if len(n.input) == 3 and n.name not in spared]
+    means = graph.probe({node.input[0] for node in nodes}, pictures, lambda x: x.mean((0, 2, 3)))
+    for source, kernel, bias in (node.input for node in nodes):
+        exact = graph[kernel]
+        step = np.abs(exact).max(axis=(1, 2, 3), keepdims=True).clip(1e-12) / WEIGHT_LEVELS
+        graph[kernel] = np.round(exact / step) * step
+        by_group = means[source].reshape(-1, exact.shape[1], 1)
+        errors = (graph[kernel] - exact).sum(axis=(2, 3)).reshape(len(by_group), -1, exact.shape[1])
+        graph[bias] = graph[bias] - (errors @ by_group).ravel()
