@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +15,9 @@ def serve(jobs):
     print("{}", file=answers)
     for _ in sys.stdin:
         result = measure()
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        # Not `getrusage`, whose peak includes the parent's memory before `exec`.
+        peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+        megabytes = int(peak) / 1024
         print(json.dumps({**result, "megabytes": megabytes}), file=answers)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
 from leafscope.training.framing import Framing, choose_framing
@@ -29,6 +30,12 @@ def labelled(width, height, side, kind=0, image=Path()):
 def test_the_labels_decide_between_tiles_and_whole_photos(sample, size, scale):
     framing = choose_framing([sample], None, None)
     assert (framing.size, framing.tiling and framing.tiling.scale) == (size, scale)
+
+
+def test_a_scale_is_taken_for_tiles_and_refused_for_whole_photos():
+    assert choose_framing([labelled(5472, 3648, 40)], None, None, 0.8).tiling.scale == 0.8
+    with pytest.raises(LeafscopeError, match="--size"):
+        choose_framing([labelled(640, 640, 200)], None, None, 0.8)
 
 
 @pytest.mark.parametrize("classic", [False, True])

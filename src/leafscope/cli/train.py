@@ -69,6 +69,12 @@ def train(
     recipe: RecipeOption = None,
     batch: Annotated[int | None, typer.Option(min=2, help="Pictures per batch and device.")] = None,
     tiles: TilesOption = None,
+    scale: Annotated[
+        float | None,
+        typer.Option(
+            min=0.05, max=1, help="Shrink photos by this before tiling, to detect faster."
+        ),
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For weights and augmentation.")] = None,
     qat: Annotated[
         bool, typer.Option("--qat", help="With --from: learn to bear INT8's rounding.")
@@ -98,6 +104,7 @@ def train(
         size=size,
         batch=batch,
         tiles=tiles,
+        scale=scale,
         seed=seed,
         start_from=start_from,
         qat=qat or None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leafscope.core.boxes import area
+from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
 
@@ -33,7 +34,12 @@ def median_object(samples: Sequence[Sample]) -> float:
 
 
 def choose_framing(
-    samples: Sequence[Sample], size: int | None, tiles: bool | None, *, large_tiles: bool = False
+    samples: Sequence[Sample],
+    size: int | None,
+    tiles: bool | None,
+    scale: float | None = None,
+    *,
+    large_tiles: bool = False,
 ) -> Framing:
     """Crops and tiles where shrinking a photo would lose its objects; else a size that fits."""
     objects = np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])
@@ -43,9 +49,11 @@ def choose_framing(
         would_shrink = np.median(longest) > 1.5 * _SIZES[-1]
         tiles = bool(would_shrink and np.median(shares) * _SIZES[-1] < _SMALLEST_EASY)
     if tiles:
-        scale = min(1.0, round(_LARGEST_USEFUL / median_object(samples), 2))
+        scale = scale or min(1.0, round(_LARGEST_USEFUL / median_object(samples), 2))
         side, overlap = (1024, 0.0625) if large_tiles else (640, 0.1)
         return Framing(size or _CROP, Tiling(size=side, overlap=overlap, scale=scale))
+    if scale:
+        raise LeafscopeError("--scale is for tiles, and these photos are seen whole: use --size")
     small = np.percentile(shares, 10)
     fitting = next((side for side in _SIZES if small * side >= _SMALLEST_EASY), _SIZES[-1])
     return Framing(size or fitting, None)

@@ -53,7 +53,8 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
 
     recipe = RECIPES[request.recipe or "leafscope"]
     recipe = replace(recipe, batch=request.batch or recipe.batch)
-    name, size, tiles = request.network or DEFAULT_NETWORK, request.size, request.tiles
+    name = request.network or DEFAULT_NETWORK
+    size, tiles, scale = request.size, request.tiles, request.scale
     if request.start_from:
         spec, earlier = read_description(request.start_from)
         if request.network and choose_network(request.network) != spec:
@@ -63,12 +64,13 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
             recipe = replace(recipe, rate=recipe.rate * QAT_RATE_SHARE, epochs=QAT_EPOCHS)
             size = size or earlier.size
             tiles = earlier.tiling is not None if tiles is None else tiles
+            scale = scale or (earlier.tiling.scale if tiles and earlier.tiling else None)
     else:
         spec, seen = choose_network(name), ()
 
     train = dataset.splits["train"]
     # Large tiles spend less on overlaps, but change what attention and group norms see.
-    framing = choose_framing(train, size, tiles, large_tiles=name == DEFAULT_NETWORK)
+    framing = choose_framing(train, size, tiles, scale, large_tiles=name == DEFAULT_NETWORK)
     card = ModelCard(
         names=dataset.names,
         network=name,

@@ -23,6 +23,7 @@ class Request(BaseModel):
     size: int | None = None
     batch: int | None = None
     tiles: bool | None = None
+    scale: float | None = None
     seed: int | None = None
     start_from: Path | None = None
     qat: bool | None = None
