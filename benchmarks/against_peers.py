@@ -111,6 +111,11 @@ class Bench:
             new_process, sys.executable, f"import leafscope; leafscope.Detector()({frame!r})"
         )
         code = f"import ultralytics; ultralytics.YOLO({str(self.weights)!r})({frame!r})"
+        # The first use of a model races the engines and compiles it, and both are kept.
+        os.environ["LEAFSCOPE_CACHE"] = str(self.scratch / "empty cache")
+        self.notes.append(
+            "a model's first use: {seconds:.2f} s, {megabytes:.0f} MB".format(**ours())
+        )
         got = in_turns(self.rounds, ours=ours, peer=partial(new_process, PEER_PYTHON, code))
         for work, key, unit in [
             ("new process to first result", "seconds", "s"),

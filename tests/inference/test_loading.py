@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 import numpy as np
@@ -10,7 +11,9 @@ from onnx import TensorProto, helper, numpy_helper
 from leafscope import Detector, LeafscopeError
 from leafscope.inference.engines import choosing
 from leafscope.inference.engines.choosing import ENGINES
+from leafscope.inference.engines.compiled_cache import MOST_KEPT
 from leafscope.inference.engines.nvidia import PROVIDERS, NvidiaEngine
+from leafscope.simulate.canopy import draw_canopy
 
 
 def foreign_model(path, rows, **metadata):
@@ -98,6 +101,26 @@ def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow)
     first, second = (choosing.choose_engine(model, "cpu", None).name for _ in range(2))
     assert first == second != slow
     assert opened == [*ENGINES, first]
+
+
+def test_a_compiled_model_is_kept_and_a_damaged_or_unwritable_cache_does_no_harm(
+    tmp_path, monkeypatch
+):
+    def found(cache):
+        monkeypatch.setenv("LEAFSCOPE_CACHE", str(cache))
+        return Detector("demo-shoots", engine="openvino")(photo).as_records()
+
+    photo = draw_canopy(320, 256, 6).pixels
+    fresh = found(tmp_path)
+    (kept,) = (tmp_path / "compiled").iterdir()
+    written = kept.stat().st_ino
+    assert fresh and found(tmp_path) == fresh and kept.stat().st_ino == written
+    kept.write_bytes(kept.read_bytes()[:-9000] + bytes(9000))
+    for number in range(MOST_KEPT):
+        kept.with_name(str(number)).touch()
+        os.utime(kept.with_name(str(number)), (0, 0))
+    assert found(tmp_path) == found(kept / "no folder") == fresh
+    assert kept.stat().st_ino != written and len(list(kept.parent.iterdir())) == MOST_KEPT
 
 
 without_gpu = pytest.mark.skipif(

@@ -10,6 +10,7 @@ import openvino
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.engines.base import Runner, cpu_streams, not_a_model
+from leafscope.inference.engines.compiled_cache import compile_once
 
 
 class OpenVinoEngine:
@@ -20,9 +21,9 @@ class OpenVinoEngine:
     def __init__(self, path: Path, *, exact: bool = False) -> None:
         """Unless `exact`, OpenVINO computes in bf16 or fp16 where the CPU has them."""
         self.streams = cpu_streams()
-        self._core = openvino.Core()
+        self._core, self._model = openvino.Core(), path.read_bytes()
         try:
-            graph = self._core.read_model(path.read_bytes())
+            graph = self._core.read_model(self._model)
         except RuntimeError as error:
             raise not_a_model(path) from error
         info = graph.get_rt_info()
@@ -40,7 +41,9 @@ class OpenVinoEngine:
         if self._is_exact:
             settings["INFERENCE_PRECISION_HINT"] = "f32"
         try:
-            return self._core.compile_model(_taking_bytes(self._graph.clone()), "CPU", settings)
+            return compile_once(
+                self._core, self._model, settings, lambda: _taking_bytes(self._graph.clone())
+            )
         except RuntimeError as error:
             raise LeafscopeError(f"OpenVINO cannot run {self._path}: {error}") from error
 
