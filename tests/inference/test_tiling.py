@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import ndimage
 
@@ -98,6 +98,7 @@ def test_with_no_overlap_pieces_still_join():
 
 
 @given(seed=st.integers(0, 10**6))
+@example(seed=3159)  # Two tiles see the same 2 px rim of an object.
 def test_objects_that_overlap_are_found_once_though_tiles_disagree_a_little(seed):
     random = np.random.default_rng(seed)
     boxes = scattered(random, 900, 700, most_iou=0.1)

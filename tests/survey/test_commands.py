@@ -41,7 +41,7 @@ def test_calibrate_and_run(leafscope, tmp_path):
     command = "survey", "run", "flight", "--calibration", "calibration.json", *options
     done = leafscope(*command, cwd=tmp_path, status=1)
     result = json.loads(done.stdout)
-    assert "broken.jpg" in done.stderr and "Simulated" in done.stderr
+    assert "broken.jpg" in done.stderr and "only simulated scenes" in done.stderr
     area = sum(photo["area_m2"] for photo in result["photos"])
     assert result["plots"][0]["density"] == pytest.approx(2 * sum(truths.values()) / area, rel=0.01)
     assert (tmp_path / "runs" / "survey" / "report.html").is_file()

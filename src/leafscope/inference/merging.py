@@ -53,10 +53,16 @@ def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
     boxes = found.boxes.copy()
     for pieces in _objects(links, tile.tolist()):
         pieces.sort(key=lambda row: (not is_own[row], row))
-        keep[pieces], keep[pieces[0]] = False, True
-        if is_cut[pieces[0]]:
+        # Tiles may each leave an object to the other. But where all of them see only the rim of
+        # one that lies beyond them, it is a further tile's.
+        first, cores = pieces[0], core[pieces]
+        is_theirs = is_own[first] or bool(
+            ((middle[first] >= cores[:, :2].min(0)) & (middle[first] <= cores[:, 2:].max(0))).all()
+        )
+        keep[pieces], keep[first] = False, is_theirs
+        if is_cut[first]:
             parts = found.boxes[[row for row in pieces if not is_cut[row]][:1] or pieces]
-            boxes[pieces[0]] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
+            boxes[first] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
     return Detections(boxes, found.scores, found.classes, found.names)[keep]
 
 
