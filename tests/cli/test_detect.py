@@ -45,6 +45,12 @@ def test_a_mistake_gets_a_message(leafscope, shapes, options, message):
     assert message in leafscope("detect", shapes / "test/images", *options, status=2).stderr
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(leafscope, shapes, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    shutil.copy(shapes / "test/images/test0.png", tmp_path / "茶.png")
+    assert "\\u8336.png: " in leafscope("detect", tmp_path).stdout
+
+
 def without_training_extra(*arguments):
     hide = "import sys; sys.modules.update(dict.fromkeys(['torch', 'onnx', 'lightning', 'timm']))"
     code = f"{hide}; from leafscope.cli.main import main; main()"

@@ -1,5 +1,6 @@
 """The `leafscope` command."""
 
+import io
 import sqlite3
 import sys
 
@@ -53,6 +54,9 @@ app.command()(serve.serve)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does: a name in another script must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="leafscope")
     except ModuleNotFoundError as error:
