@@ -14,7 +14,7 @@ from leafscope import Detector
 from leafscope.belt import calibration
 from leafscope.belt.rule import Rule
 from leafscope.core.boxes import iou
-from leafscope.datasets.reading import load_dataset
+from leafscope.datasets.loading.reading import load_dataset
 
 LIMIT = 3
 

@@ -15,9 +15,9 @@ import numpy as np
 from PIL import Image
 
 from leafscope.core.images import read_image
-from leafscope.datasets.augmenting import METHODS, augment, move_boxes
-from leafscope.datasets.checking import examine, leaks
-from leafscope.datasets.reading import load_dataset
+from leafscope.datasets.check.checking import examine, leaks
+from leafscope.datasets.derived.augmenting import METHODS, augment, move_boxes
+from leafscope.datasets.loading.reading import load_dataset
 
 
 def changed(kind, sample, chance):

@@ -13,7 +13,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from leafscope.datasets.deriving import split_dataset
+from leafscope.datasets.derived.deriving import split_dataset
 
 
 def unseen_share(train, held_out):

@@ -11,7 +11,7 @@ import numpy as np
 from leafscope import Detector
 from leafscope.core.boxes import iou
 from leafscope.core.images import read_image
-from leafscope.datasets.reading import load_dataset
+from leafscope.datasets.loading.reading import load_dataset
 from leafscope.inference.video.sources import open_source
 from leafscope.inference.video.writer import write_video
 from leafscope.records.recorder import Outputs

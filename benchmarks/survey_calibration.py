@@ -16,7 +16,7 @@ from leafscope.core.boxes import centres
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import upright_size
 from leafscope.inference.detector import Detector
-from leafscope.survey.calibration import Calibration, CheckedPhoto, calibrate
+from leafscope.survey.checks.calibration import Calibration, CheckedPhoto, calibrate
 from leafscope.survey.settings import Scale
 
 

@@ -28,7 +28,7 @@ def serve(folder, pipe):
     from leafscope.inference.video.sources import open_source
     from leafscope.simulate.belt import SimulatedBelt
     from leafscope.web.access import Access
-    from leafscope.web.belt_line import BeltOptions
+    from leafscope.web.belt.line import BeltOptions
     from leafscope.web.server import Server
     from leafscope.web.station import Options, Station
 

@@ -9,7 +9,7 @@ from shapely import box as rectangle
 from leafscope.belt.rule import Rule, loosening_rate, verdict_for
 from leafscope.core.boxes import iou
 from leafscope.core.detections import Detections
-from leafscope.datasets.reading import load_dataset
+from leafscope.datasets.loading.reading import load_dataset
 
 
 def scene(stems, bunches, names=("stem", "bunch")):

@@ -8,7 +8,7 @@ from leafscope.belt.report import write_belt_report
 from leafscope.belt.summary import parse_shifts
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.frames import Outage
-from leafscope.records.camera_runs import RunRequest, claim_run
+from leafscope.records.camera_runs import CameraRequest, claim_run
 from leafscope.records.events import Event, Journal, iso_time, trouble_event
 from leafscope.records.store import open_store
 
@@ -34,7 +34,7 @@ def bunch(when, verdict):
 
 
 def report(folder, events, **options):
-    asked = RunRequest("belt", "<b>line</b>", "live", None, None, False, folder, False)
+    asked = CameraRequest("belt", "<b>line</b>", "live", None, None, False, folder, False)
     with open_store() as store, claim_run(store, asked) as run:
         Journal(store, run, []).save(events)
         return write_belt_report(store, run.id, folder, **options)

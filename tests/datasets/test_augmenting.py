@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leafscope.core.images import read_image
-from leafscope.datasets.augmenting import METHODS, augment
 from leafscope.datasets.dataset import Sample
-from leafscope.datasets.deriving import augment_dataset, convert_dataset
+from leafscope.datasets.derived.augmenting import METHODS, augment
+from leafscope.datasets.derived.deriving import augment_dataset, convert_dataset
+from leafscope.datasets.loading.reading import load_dataset
 from leafscope.datasets.preparing import for_training
-from leafscope.datasets.reading import load_dataset
 from tests.datasets.drawn import contents, labelled, stems
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from leafscope.cli.dataset import Format
 from leafscope.core.errors import LeafscopeError
-from leafscope.datasets.deriving import convert_dataset
-from leafscope.datasets.reading import load_dataset
-from leafscope.datasets.writing import WRITERS
+from leafscope.datasets.derived.deriving import convert_dataset
+from leafscope.datasets.derived.writing import WRITERS
+from leafscope.datasets.loading.reading import load_dataset
 from tests.datasets.drawn import LINE, contents, labelled, put
 
 

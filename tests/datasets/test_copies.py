@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from leafscope.datasets.checking import check
+from leafscope.datasets.check.checking import check
 from tests.datasets.drawn import HEIGHT, WIDTH, labelled, texture
 
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools.coco import COCO
 
-from leafscope.datasets.deriving import convert_dataset
-from leafscope.datasets.reading import load_dataset
-from leafscope.datasets.writing import WRITERS
+from leafscope.datasets.derived.deriving import convert_dataset
+from leafscope.datasets.derived.writing import WRITERS
+from leafscope.datasets.loading.reading import load_dataset
 from tests.datasets.drawn import BOX, HEIGHT, WIDTH, boxes_of, kinds, labelled, put, tree, voc
 
 SHOOT = {"a.jpg": [("shoot", BOX)]}

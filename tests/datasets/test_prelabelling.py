@@ -7,11 +7,11 @@ from leafscope.core.boxes import iou
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
-from leafscope.datasets.deriving import convert_dataset
-from leafscope.datasets.prelabelling import prelabel, unlabelled_photos
+from leafscope.datasets.derived.deriving import convert_dataset
+from leafscope.datasets.derived.prelabelling import prelabel, unlabelled_photos
+from leafscope.datasets.derived.writing import WRITERS
+from leafscope.datasets.loading.reading import load_dataset
 from leafscope.datasets.preparing import for_scoring
-from leafscope.datasets.reading import load_dataset
-from leafscope.datasets.writing import WRITERS
 from leafscope.simulate.canopy import draw_canopy
 from tests.datasets.drawn import BOX, LINE, boxes_of, contents, put, stems, texture, tree
 

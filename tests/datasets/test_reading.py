@@ -6,7 +6,7 @@ from PIL import Image
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
-from leafscope.datasets.reading import load_dataset
+from leafscope.datasets.loading.reading import load_dataset
 from tests.datasets.drawn import BOX, LINE, boxes_of, kinds, labelled, put, stems, tree, voc
 
 SPLIT = {"train": ["a"], "val": ["b"]}

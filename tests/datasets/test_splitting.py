@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.datasets.checking import box_counts
-from leafscope.datasets.deriving import split_dataset
-from leafscope.datasets.reading import load_dataset
-from leafscope.datasets.splitting import parse_ratio
+from leafscope.datasets.check.checking import box_counts
+from leafscope.datasets.derived.deriving import split_dataset
+from leafscope.datasets.leaks.splitting import parse_ratio
+from leafscope.datasets.loading.reading import load_dataset
 from tests.datasets.drawn import labelled, put, stems, texture
 
 

@@ -61,7 +61,7 @@ class Training(Job):
         self.arguments += ["--batch", 2, "--epochs", 4, "--device", "cpu", "--resume"]
 
     def assert_intact(self, folder):
-        from leafscope.training.checkpoints import read_checkpoint
+        from leafscope.training.loop.checkpoints import read_checkpoint
 
         for checkpoint in folder.glob("out/checkpoint.ckpt"):
             assert read_checkpoint(checkpoint)["state_dict"]

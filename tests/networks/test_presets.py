@@ -9,8 +9,8 @@ from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
 from leafscope.networks.network import Network
 from leafscope.networks.spec import ABLATIONS, PRESETS
-from leafscope.training.exporting import to_onnx
-from leafscope.training.loss import DetectionLoss
+from leafscope.training.export.exporting import to_onnx
+from leafscope.training.losses.loss import DetectionLoss
 
 MIXES = (
     "leafscope-n,neck=bifpn,neck_block=slim,upsample=carafe,head=lscd,gam=true",

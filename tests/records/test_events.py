@@ -5,7 +5,7 @@ import pytest
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.frames import Outage
-from leafscope.records.camera_runs import RunRequest, claim_run, read_run
+from leafscope.records.camera_runs import CameraRequest, claim_run, read_run
 from leafscope.records.events import Event, Journal, read_events, read_gaps, trouble_event
 from leafscope.records.store import open_store
 
@@ -18,7 +18,7 @@ def store():
 
 @pytest.fixture
 def asked(tmp_path):
-    return RunRequest("belt", "a.mp4", "video", "same", None, False, tmp_path / "out", False)
+    return CameraRequest("belt", "a.mp4", "video", "same", None, False, tmp_path / "out", False)
 
 
 def test_the_file_is_mended_from_the_store_and_a_keyed_event_is_kept_once(store, asked):

@@ -17,8 +17,8 @@ from leafscope.records.camera_runs import list_runs
 from leafscope.records.events import read_events
 from leafscope.records.store import open_store
 from leafscope.records.surveys import past_plots
-from leafscope.training.checkpoints import read_checkpoint
-from leafscope.training.exporting import check_export
+from leafscope.training.export.exporting import check_export
+from leafscope.training.loop.checkpoints import read_checkpoint
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.settings import Request
 from leafscope.training.weights import load_network

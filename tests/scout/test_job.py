@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from leafscope.cli.demo_live import demo_scout
+from leafscope.cli.demo.live import demo_scout
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.recordings import ArraySource
@@ -33,7 +33,9 @@ def test_a_pan_counts_each_leaf_once_under_the_class_that_whole_views_give(tmp_p
     ]
     assert len(rows(tmp_path / "leaves.csv")) == job.counts.total() == 5
     assert (tmp_path / "report.html").read_text("utf-8").count("data:image/jpeg") == 5
-    assert len(list(open_source(tmp_path / "annotated.mp4").read(job._stop))) == summary["frames"]
+    assert (
+        len(list(open_source(tmp_path / "annotated.mp4").read(job.stopping))) == summary["frames"]
+    )
 
 
 def test_photos_with_gps_are_mapped_and_names_stay_text(tmp_path):

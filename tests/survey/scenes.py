@@ -12,8 +12,8 @@ from leafscope.core.photo_metadata import PhotoMetadata
 from leafscope.inference.model_file import ModelCard, PhotoCount
 from leafscope.simulate.flight import FOCAL_MM, Shot, shoots_seen
 from leafscope.simulate.flight_photos import CANOPY_HEIGHT, save_tagged
-from leafscope.survey.boundaries import Plot
 from leafscope.survey.estimate import CountError
+from leafscope.survey.ground.boundaries import Plot
 from leafscope.survey.readings import Reading, view_of
 from leafscope.survey.results import summarise
 from leafscope.survey.run import Setup, Source, Survey

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.calibration import (
+from leafscope.survey.checks.calibration import (
     Calibration,
     CheckedPhoto,
     calibrate,
     read_calibration,
     write_calibration,
 )
-from leafscope.survey.coverage import Sample
+from leafscope.survey.checks.own_counts import read_counts
 from leafscope.survey.estimate import estimate
-from leafscope.survey.own_counts import read_counts
+from leafscope.survey.ground.coverage import Sample
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import DOTS, DotDetector, counted, dot_survey
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from leafscope.cli.survey_options import parse_footprint
+from leafscope.cli.survey.options import parse_footprint
 from leafscope.core.errors import LeafscopeError
 from leafscope.records.store import default_store_path
 from leafscope.simulate.flight import Patch, fly, grow_field

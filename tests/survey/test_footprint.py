@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.simulate.flight import Shot
-from leafscope.survey.footprint import footprint_of
+from leafscope.survey.ground.footprint import footprint_of
 from leafscope.survey.readings import view_of
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import START, mavic

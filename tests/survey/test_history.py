@@ -7,7 +7,7 @@ import shapely
 
 from leafscope.records.surveys import PlotRecord, open_survey, save_plots
 from leafscope.simulate.flight import Patch, fly, grow_field
-from leafscope.survey.history import read_history
+from leafscope.survey.picking.history import read_history
 from tests.survey.scenes import START, counted, dot_survey, write_dots
 
 

@@ -6,8 +6,8 @@ import pytest
 import shapely
 
 from leafscope.simulate.flight import Patch, Shot, fly, grow_field
-from leafscope.survey.boundaries import Plot
-from leafscope.survey.exports import photo_row, plot_row
+from leafscope.survey.ground.boundaries import Plot
+from leafscope.survey.output.exports import photo_row, plot_row
 from leafscope.survey.results import summarise
 from leafscope.survey.settings import Rules, Scale
 from tests.survey.scenes import EXACT, START, perfect_reading, perfect_survey, plots_of

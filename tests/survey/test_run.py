@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 import shapely
 
-from leafscope.survey.exports import as_json
-from leafscope.survey.report import claim_folder, write_outputs
+from leafscope.survey.output.exports import as_json
+from leafscope.survey.output.report import claim_folder, write_outputs
 from leafscope.survey.run import Source
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import DOTS, counted, dot_survey

@@ -6,9 +6,9 @@ import pytest
 
 from leafscope.records.surveys import past_plots
 from leafscope.survey import watch
-from leafscope.survey.exports import as_json
+from leafscope.survey.output.exports import as_json
+from leafscope.survey.output.report import claim_folder
 from leafscope.survey.readings import Reading
-from leafscope.survey.report import claim_folder
 from leafscope.survey.results import SurveyResult
 from leafscope.survey.watch import FolderState, Watcher
 from tests.survey.scenes import counted, dot_survey

@@ -5,10 +5,10 @@ import torch
 from leafscope import Detector, LeafscopeError
 from leafscope.core.boxes import iou
 from leafscope.inference.engines.choosing import ENGINES
-from leafscope.training import precision
-from leafscope.training.exporting import check_export
-from leafscope.training.fake_quantisation import round_like_int8
-from leafscope.training.precision import export
+from leafscope.training.export import precision
+from leafscope.training.export.exporting import check_export
+from leafscope.training.export.fake_quantisation import round_like_int8
+from leafscope.training.export.precision import export
 from leafscope.training.settings import Request
 from leafscope.training.weights import load_network
 from tests.training.test_run import train_here

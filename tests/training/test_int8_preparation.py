@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from leafscope.training.int8_preparation import WEIGHT_LEVELS, equalise, round_weights
+from leafscope.training.export.int8_preparation import WEIGHT_LEVELS, equalise, round_weights
 
 PICTURES = list(np.random.default_rng(0).integers(0, 256, (4, 24, 24, 3), "u1"))
 

@@ -4,10 +4,10 @@ import pytest
 import torch
 from torchvision import ops
 
-from leafscope.training.assignment import assign
-from leafscope.training.box_losses import BoxLoss
-from leafscope.training.loss import DetectionLoss, distribution_focal_loss
-from leafscope.training.optimisers import orthogonalise
+from leafscope.training.loop.optimisers import orthogonalise
+from leafscope.training.losses.assignment import assign
+from leafscope.training.losses.box_losses import BoxLoss
+from leafscope.training.losses.loss import DetectionLoss, distribution_focal_loss
 
 # They share 2 × 1 of 8 + 12; the enclosing box is 5 × 5; the centres are 1.5 and 2 apart.
 FOUND, WANTED = torch.tensor([[0.0, 0, 4, 2]]), torch.tensor([[2.0, 1, 5, 5]])

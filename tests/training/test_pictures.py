@@ -7,8 +7,8 @@ from PIL import Image
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
-from leafscope.training.framing import Framing, choose_framing
-from leafscope.training.pictures import Pictures
+from leafscope.training.data.framing import Framing, choose_framing
+from leafscope.training.data.pictures import Pictures
 
 
 def labelled(width, height, side, kind=0, image=Path()):

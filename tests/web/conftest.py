@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from leafscope.web.belt_line import BeltOptions
-from leafscope.web.scouting import ScoutOptions
+from leafscope.web.belt.line import BeltOptions
+from leafscope.web.scout.scouting import ScoutOptions
 from leafscope.web.station import Options
 from tests.web.rig import MARKUP, PATIENCE, HandCamera, serving, write_model
 
@@ -22,7 +22,7 @@ def models(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_bundled_models(monkeypatch):
     """The servers that run inside the tests offer only the tests' models."""
-    monkeypatch.setattr("leafscope.web.catalogue.bundled_models", list)
+    monkeypatch.setattr("leafscope.web.models.catalogue.bundled_models", list)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from leafscope import Detector
-from leafscope.web.uploads import Limits
+from leafscope.web.files.uploads import Limits
 from tests.web.rig import png, scene, serving, until
 
 

@@ -2,10 +2,8 @@
 
 import dataclasses
 import time
-from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
-from threading import Event as Flag
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -29,13 +27,14 @@ from leafscope.inference.video.frames import Finder, Frame, Item, Outage, Source
 from leafscope.inference.video.monitor import Monitor
 from leafscope.inference.video.recordings import identity_of
 from leafscope.records.events import Event, iso_time, read_events, trouble_event
+from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
 
 _STATE = TypeAdapter(BeltState)
 _CLASSES_SHOWN = ("stem", "bunch")
 
 
-class BeltJob:
+class BeltJob(Job[Summary]):
     """`run` blocks. Other threads may read `monitor`, set `limit` and call `stop`.
 
     Started again on the same camera, or on the same files with the same settings, it goes on with
@@ -53,6 +52,7 @@ class BeltJob:
         quota_mb: float = 500,
         shifts: Shifts = DEFAULT_SHIFTS,
     ) -> None:
+        super().__init__(source.length)
         self.limit = limit
         self.source, self._detector, self._outputs = source, detector, outputs
         self._rule, self._quota_bytes, self._shifts = rule or Rule(), quota_mb * 1e6, shifts
@@ -66,8 +66,6 @@ class BeltJob:
             self.monitor = Monitor(simulated=detector.card.simulated)
         else:
             raise LeafscopeError("judging pictures needs a model")
-        self.run_id: int | None = None
-        self._stop = Flag()
 
     @property
     def limit(self) -> int:
@@ -78,11 +76,8 @@ class BeltJob:
     def limit(self, limit: int) -> None:
         self._limit = check_limit(limit)
 
-    def stop(self) -> None:
-        self._stop.set()
-
-    def run(self, on_progress: Callable[[int], object] = lambda frames: None) -> Summary:
-        arguments = self.source, self._detector, self._outputs, self.monitor
+    def work(self) -> Summary:
+        arguments = self.source, self._detector, self._outputs, self.monitor, self.stopping
         with record_run("belt", *arguments, identity=self._identity()) as recorder:
             run, journal = recorder.run, recorder.journal
             self.run_id = run.id
@@ -97,12 +92,12 @@ class BeltJob:
             self._unwatched_since = run.watched_until
             # A video goes back one frame, for the tracker to compare the next with.
             skip = max(0, run.frames - (self.source.kind == "video"))
-            with closing(self.source.read(self._stop, skip)) as items:
+            with closing(self.source.read(self.stopping, skip)) as items:
                 for item in items:
                     self._take(item, recorder)
-                    on_progress(journal.frames)
+                    self.advance_to(journal.frames)
             # A file that is stopped halfway keeps its open bunches for the next start.
-            is_over = is_live or not self._stop.is_set() or self.source.identity is None
+            is_over = is_live or not self.stopping.is_set() or self.source.identity is None
             journal.save(self._events(self._judge.interrupt()) if is_over else [], finished=is_over)
             return write_belt_report(recorder.store, run.id, recorder.folder, self._shifts)
 

@@ -98,8 +98,7 @@ def run(
         quota_mb=quota,
         shifts=parse_shifts(shifts),
     )
-    with cameras.supervised(job, seconds) as on_progress:
-        summary = job.run(on_progress)
+    summary = cameras.run_camera_job(job, job.monitor, seconds)
     (say if as_json else show)(_totals(summary))
     if not summary.run.finished:
         say("Stopped before the end. Give the same command again to go on.")

@@ -1,21 +1,19 @@
 """What `scout` and `belt` share on the command line."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from leafscope.cli.output import progress_bar, say
+from leafscope.cli.output import say
+from leafscope.cli.running import Result, run_job
 from leafscope.core.errors import LeafscopeError
 
 if TYPE_CHECKING:
     from leafscope.inference.detector import Detector
     from leafscope.inference.video.frames import Source
     from leafscope.inference.video.monitor import Monitor
+    from leafscope.records.jobs import Job
 
 SourceArgument = Annotated[
     list[str],
@@ -48,11 +46,9 @@ StartOption = Annotated[
 ]
 
 
-class Job(Protocol):
+class CameraJob(Protocol):
     source: "Source"
     monitor: "Monitor"
-
-    def stop(self) -> None: ...
 
 
 def no_model(labelled: str, demo: str) -> LeafscopeError:
@@ -73,40 +69,20 @@ def load_detector(model: str, confidence: float | None, device: str) -> "Detecto
     return detector
 
 
-@contextmanager
-def supervised(job: Job, seconds: float | None) -> Iterator[Callable[[int], None]]:
-    """Yield a job's `on_progress`. Ctrl-C, SIGTERM and the time limit end it in good order."""
-
-    def stop(*_: object) -> None:
-        job.stop()
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A second Ctrl-C does not wait.
-
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    timer = threading.Timer(seconds or 0, job.stop)
-    if seconds is not None:
-        timer.start()
-    try:
-        with progress_bar() as bar:
-            task = bar.add_task("Starting", total=job.source.length)
-
-            def advance(frames: int) -> None:
-                state = "Camera lost" if job.monitor.outage else f"{job.monitor.fps:.1f} FPS"
-                bar.update(task, completed=frames, description=state)
-
-            yield advance
-    finally:
-        timer.cancel()
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if job.monitor.fps:
-        say(f"Read {job.monitor.frames} frames, the last at {job.monitor.fps:.1f} FPS.")
+def run_camera_job(job: "Job[Result]", monitor: "Monitor", seconds: float | None) -> Result:
+    result = run_job(
+        job, lambda: "Camera lost" if monitor.outage else f"{monitor.fps:.1f} FPS", seconds
+    )
+    if monitor.fps:
+        say(f"Read {monitor.frames} frames, the last at {monitor.fps:.1f} FPS.")
+    return result
 
 
 def percent(share: float | None) -> str | None:
     return None if share is None else f"{share:.1%}"
 
 
-def exit_if_incomplete(job: Job, unreadable: list[str], frames: int) -> None:
+def exit_if_incomplete(job: CameraJob, unreadable: list[str], frames: int) -> None:
     for message in unreadable:
         say(f"Could not read {message}")
     if job.source.kind == "live" and not job.monitor.frames:

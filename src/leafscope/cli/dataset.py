@@ -58,7 +58,7 @@ def check(
 
     Example: leafscope dataset check my-photos
     """
-    from leafscope.datasets import checking
+    from leafscope.datasets.check import checking
 
     with counting("Checking") as progress:
         dataset = checking.check(data, progress)
@@ -67,7 +67,7 @@ def check(
     if not out and not json and default.resolve().is_relative_to(dataset.root.resolve()):
         say("For a report and contact sheet, give --out with a folder outside the dataset.")
     elif out or not json:
-        from leafscope.datasets.report import write_check_report
+        from leafscope.datasets.check.report import write_check_report
 
         say(f"Report and contact sheet: {write_check_report(dataset, out or default)}")
     _finish(dataset)
@@ -90,7 +90,7 @@ def split(
 
     Example: leafscope dataset split my-photos --out my-split --groups bushes.csv
     """
-    from leafscope.datasets.deriving import split_dataset
+    from leafscope.datasets.derived.deriving import split_dataset
 
     with counting("Splitting") as progress:
         dataset = split_dataset(
@@ -122,7 +122,7 @@ def convert(
 
     Example: leafscope dataset convert my-photos --format coco --out my-coco
     """
-    from leafscope.datasets.deriving import convert_dataset
+    from leafscope.datasets.derived.deriving import convert_dataset
 
     with counting("Converting") as progress:
         dataset = convert_dataset(
@@ -152,7 +152,7 @@ def augment(
 
     Example: leafscope dataset augment my-split --out my-augmented --copies 3
     """
-    from leafscope.datasets.deriving import augment_dataset
+    from leafscope.datasets.derived.deriving import augment_dataset
 
     with counting("Augmenting") as progress:
         dataset = augment_dataset(
@@ -182,7 +182,7 @@ def prelabel(
     Example: leafscope dataset prelabel new-photos --model tea-shoots --out to-check
     """
     from leafscope.core.errors import UnreadableImageError
-    from leafscope.datasets import prelabelling
+    from leafscope.datasets.derived import prelabelling
     from leafscope.inference.detector import Detector, Photo
     from leafscope.inference.model_file import SIMULATED_NOTE
 
@@ -224,7 +224,7 @@ def prelabel(
 
 
 def _show(dataset: "Dataset", json: bool) -> None:
-    from leafscope.datasets.summary import problems_by_kind, summarise
+    from leafscope.datasets.check.summary import problems_by_kind, summarise
 
     summary = summarise(dataset)
     if json:

@@ -6,26 +6,15 @@ import sys
 
 import typer
 
-from leafscope.cli import (
-    belt,
-    benchmark,
-    compare,
-    dataset,
-    demo,
-    detect,
-    evaluate,
-    explain,
-    export,
-    networks,
-    scout,
-    serve,
-    survey,
-    train,
-)
+from leafscope.cli import belt, dataset, detect, scout, serve
+from leafscope.cli.demo import command as demo
+from leafscope.cli.models import benchmark, compare, evaluate, explain, export, networks, train
 from leafscope.cli.output import say
+from leafscope.cli.survey import commands as survey
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, message_of
 
-_TRAINING_PACKAGES = {"filelock", "lightning", "onnx", "safetensors", "timm", "torch"}
+_TRAINING_PACKAGES = {"lightning", "onnx", "safetensors", "timm", "torch"}
 
 app = typer.Typer(
     help="Turn pictures of leaf crops into decisions.",
@@ -62,8 +51,11 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _TRAINING_PACKAGES:
             raise
-        say("This needs the training extra. In leafscope's folder, run: pip install '.[train]'")
+        say(Message("core.needs-training-extra"))
         sys.exit(2)
-    except (LeafscopeError, OSError, sqlite3.OperationalError) as error:
-        say(f"Error{' in the records database' * isinstance(error, sqlite3.Error)}: {error}")
+    except (LeafscopeError, OSError) as error:
+        say(Message("core.error", cause=message_of(error)))
+        sys.exit(2)
+    except sqlite3.DatabaseError as error:
+        say(Message("runs.store-failed", detail=error))
         sys.exit(2)

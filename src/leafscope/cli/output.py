@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +17,8 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from leafscope.core.messages import Message, terminal_voice
+
 # Without markup, a name such as "[red]" stays as it was typed.
 _results = Console(markup=False, highlight=False, emoji=False)
 _messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -30,12 +32,18 @@ ConfidenceOption = Annotated[
 DeviceOption = Annotated[str, typer.Option(help="cpu, cuda or tensorrt.")]
 
 
-def say(message: str) -> None:
-    _messages.print(message, soft_wrap=True)
+def worded(text: object) -> str:
+    return terminal_voice().say(text) if isinstance(text, Message) else str(text)
 
 
-def show(result: str) -> None:
-    _results.print(result, soft_wrap=True)
+def say(message: Message | str) -> None:
+    # A terminal that has closed must not end the work.
+    with suppress(OSError):
+        _messages.print(worded(message), soft_wrap=True)
+
+
+def show(result: Message | str) -> None:
+    _results.print(worded(result), soft_wrap=True)
 
 
 def show_json(result: object) -> None:
@@ -47,7 +55,7 @@ def show_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     for name in header:
         table.add_column(name, overflow="fold")
     for row in rows:
-        table.add_row(*("–" if cell is None else str(cell) for cell in row))
+        table.add_row(*("–" if cell is None else worded(cell) for cell in row))
     _results.print(table)
 
 

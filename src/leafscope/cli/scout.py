@@ -67,8 +67,7 @@ def scout(
         nozzles=None if nozzles is None else Nozzles(nozzles, hold),
         on_nozzles=show_json if as_json else lambda record: None,
     )
-    with cameras.supervised(job, seconds) as on_progress:
-        summary = job.run(on_progress)
+    summary = cameras.run_camera_job(job, job.monitor, seconds)
     if not as_json and summary["frames"]:
         rows = summary["classes"].items()
         show_table(

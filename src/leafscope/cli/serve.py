@@ -8,7 +8,7 @@ import typer
 from leafscope.cli import belt as belt_command
 from leafscope.cli import cameras
 from leafscope.cli.output import DeviceOption, say, show
-from leafscope.cli.survey_options import Store
+from leafscope.cli.survey.options import Store
 from leafscope.core.errors import LeafscopeError
 
 if TYPE_CHECKING:
@@ -79,8 +79,8 @@ def serve(
     from leafscope.records.mqtt import Broker
     from leafscope.records.store import default_store_path
     from leafscope.web.access import Access
-    from leafscope.web.belt_line import BeltOptions
-    from leafscope.web.scouting import ScoutOptions
+    from leafscope.web.belt.line import BeltOptions
+    from leafscope.web.scout.scouting import ScoutOptions
     from leafscope.web.server import Server
     from leafscope.web.station import Options, Station, beside
 

@@ -2,18 +2,23 @@
 
 from pathlib import Path
 
+from leafscope.core.messages import Message
+
 
 class LeafscopeError(Exception):
     """Wrong usage or unusable input. The message names the cause and, if it can, the cure."""
+
+    def __init__(self, message: Message | str) -> None:
+        self.message = Message.from_json(message)
+        super().__init__(self.message)
 
 
 class UnreadableImageError(LeafscopeError):
     """One picture cannot be read whole. A run over many names it and goes on."""
 
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(path, reason)
-        self.path = path
-        self.reason = reason
+    def __init__(self, path: Path, reason: Message | str) -> None:
+        self.path, self.reason = path, Message.from_json(reason)
+        super().__init__(Message("core.about-file", file=path, cause=self.reason))
 
-    def __str__(self) -> str:
-        return f"{self.path}: {self.reason}"
+    def __reduce__(self) -> tuple[type, tuple[Path, Message]]:
+        return type(self), (self.path, self.reason)

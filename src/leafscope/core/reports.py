@@ -4,11 +4,13 @@ import base64
 import io
 from pathlib import Path
 
-import jinja2
 from PIL import Image
 
 from leafscope.core.arrays import Pixels
+from leafscope.core.catalogues import LANGUAGES, Language
+from leafscope.core.messages import Voice
 from leafscope.core.outputs import write_text
+from leafscope.core.templating import environment
 
 
 def png_uri(png: bytes) -> str:
@@ -21,10 +23,14 @@ def jpeg_uri(pixels: Pixels) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
+def in_language(report: Path, language: Language) -> Path:
+    """`report.html` is English, and `report.zh.html` Chinese."""
+    return report if language == "en" else report.with_suffix(f".{language}{report.suffix}")
+
+
 def write_report(path: Path, package: str, template: str, **values: object) -> None:
-    """Fill `templates/<template>` of `package`, which extends `page.html`. Values are escaped."""
-    loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("leafscope.core")]
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    write_text(path, environment.get_template(template).render(values))
+    """Fill `templates/<template>` of `package`, which extends `page.html`, in each language."""
+    for language in LANGUAGES:
+        twin = in_language(path, "zh" if language == "en" else "en").name
+        filled = environment(Voice(language, "page"), package).get_template(template)
+        write_text(in_language(path, language), filled.render(values, twin=twin))

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 
 def refuse_newer(source: Path, version: int, known: int) -> None:
     if version > known:
         raise LeafscopeError(
-            f"{source} has format version {version}, and this leafscope reads up to {known}: "
-            "upgrade leafscope"
+            Message("core.newer-format", file=source, version=version, known=known)
         )

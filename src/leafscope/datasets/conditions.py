@@ -7,7 +7,7 @@ from pathlib import Path
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, Row, read_table
 from leafscope.datasets.dataset import Sample
-from leafscope.datasets.folders import is_structural
+from leafscope.datasets.loading.folders import is_structural
 from leafscope.datasets.names import name_key
 
 NOT_GIVEN = "(not given)"

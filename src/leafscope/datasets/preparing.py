@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.datasets.checking import Examined, gaps, leaks, usable_photos
+from leafscope.datasets.check.checking import Examined, gaps, leaks, usable_photos
 from leafscope.datasets.dataset import Dataset, Problem, Progress, Sample, no_progress
-from leafscope.datasets.folders import split_named
+from leafscope.datasets.loading.folders import split_named
 
 
 def for_training(path: Path, seed: int = 0, *, progress: Progress = no_progress) -> Dataset:
@@ -82,7 +82,10 @@ def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progres
     pool = dataset.splits.get("all") or dataset.splits.get("train")
     if "val" in dataset.splits or not pool:
         return dataset
-    from leafscope.datasets.splitting import DEFAULT_SHARES, split_photos  # SciPy is slow to load.
+    from leafscope.datasets.leaks.splitting import (  # SciPy is slow to load.
+        DEFAULT_SHARES,
+        split_photos,
+    )
 
     kept = {split: samples for split, samples in dataset.splits.items() if split == "test"}
     shares = {split: share for split, share in DEFAULT_SHARES.items() if split not in kept}

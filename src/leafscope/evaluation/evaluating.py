@@ -9,8 +9,8 @@ import numpy as np
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Dataset, Progress, no_progress
+from leafscope.datasets.leaks.seen import without_seen
 from leafscope.datasets.names import match_names
-from leafscope.datasets.seen import without_seen
 from leafscope.evaluation.matching import match
 from leafscope.evaluation.metrics import Scores, score
 from leafscope.evaluation.predicting import predict

@@ -1,35 +1,33 @@
-"""Runs of `scout` and `belt` in the store, and the folder that each writes to."""
+"""What runs of `scout` and `belt` add to a run: their source, and how far they have read it."""
 
-import itertools
 import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from hashlib import sha256
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from leafscope.core.errors import LeafscopeError
-from leafscope.records.store import storable, transaction
+from leafscope.core.messages import Message
+from leafscope.records import runs
+from leafscope.records.life_cycle import ActiveRun, RunRequest, running
+from leafscope.records.run_locks import holding
+from leafscope.records.store import storable
 
 EVENTS_FILE = "events.jsonl"
-_TABLES = ("bunches.csv", "hours.csv", "shifts.csv", "leaves.csv", "classes.csv")
-_OUTPUTS = ("report.html", "snapshots", "annotated*.mp4", *_TABLES)
+_OUTPUTS = (
+    *(EVENTS_FILE, "report.html", "snapshots", "annotated*.mp4"),
+    *("bunches.csv", "hours.csv", "shifts.csv", "leaves.csv", "classes.csv"),
+)
 
 
 @dataclass(frozen=True)
-class CameraRun:
-    """A row of `camera_runs`, whose schema explains the fields."""
+class CameraRun(runs.Run):
+    """`schema/2/1-runs.sql` explains the fields."""
 
-    id: int
-    job: str
     source: str
     source_kind: str
     identity: str | None
-    model: str | None
-    simulated: bool
-    folder: Path | None
-    started: float
     finished: float | None
     frames: int
     watched_until: float | None
@@ -37,8 +35,8 @@ class CameraRun:
 
 
 @dataclass(frozen=True)
-class RunRequest:
-    job: str
+class CameraRequest:
+    job: runs.JobName
     source: str
     source_kind: str
     identity: str | None
@@ -46,100 +44,49 @@ class RunRequest:
     simulated: bool
     out: Path
     wants_video: bool
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    name: str | None = None
 
 
-def list_runs(store: sqlite3.Connection, job: str) -> list[CameraRun]:
+def list_runs(
+    store: sqlite3.Connection, job: runs.JobName, most: int = -1, before: int | None = None
+) -> list[CameraRun]:
     """Newest first."""
-    rows = store.execute("SELECT * FROM camera_runs WHERE job = ? ORDER BY id DESC", [job])
-    return [_as_run(row) for row in rows]
+    return [read_run(store, run.id) for run in runs.list_runs(store, job, most, before)]
 
 
 def read_run(store: sqlite3.Connection, run_id: int) -> CameraRun:
     row = store.execute("SELECT * FROM camera_runs WHERE id = ?", [run_id]).fetchone()
     if row is None:
-        raise LeafscopeError(f"the records have no run {run_id}")
-    return _as_run(row)
+        raise runs.NoSuchRunError(run_id)
+    return CameraRun(**{**vars(runs.read_run(store, run_id)), **row})
 
 
 @contextmanager
-def claim_run(store: sqlite3.Connection, request: RunRequest) -> Iterator[CameraRun]:
+def claim_run(
+    store: sqlite3.Connection, asked: CameraRequest, stopping: threading.Event | None = None
+) -> Iterator[CameraRun]:
     """Begin a run, or take up the one of the same identity, and keep others off it."""
-    with _exclusive(store, request):
-        with transaction(store):
-            run_id = _begin(store, request)
-        yield read_run(store, run_id)
+    with ExitStack() as stack:
+        if asked.identity is not None:
+            refusal = Message("runs.source-in-use", job=asked.job, source=asked.source)
+            stack.enter_context(holding(store, f"{asked.job} {asked.identity}", refusal))
+        query = "SELECT id FROM camera_runs JOIN runs USING (id) WHERE job = ? AND identity = ?"
+        known = store.execute(query, [asked.job, asked.identity]).fetchone()
+        about = asked.settings, asked.model, asked.simulated, asked.name
+        request = RunRequest(asked.job, asked.out, _OUTPUTS, *about, known and known["id"])
+        run = stack.enter_context(running(store, request, stopping, lambda run: _begin(run, asked)))
+        yield read_run(store, run.id)
 
 
-def _begin(store: sqlite3.Connection, request: RunRequest) -> int:
-    row = store.execute(
-        "SELECT * FROM camera_runs WHERE job = ? AND identity = ?", [request.job, request.identity]
-    ).fetchone()
-    run_id: int = row["id"] if row else _insert(store, request)
-    folder = _folder_for(store, request.out.resolve(), run_id)
-    lacks_video = request.wants_video and not (folder / "annotated.mp4").exists()
-    if request.source_kind != "live" and (lacks_video or not (folder / EVENTS_FILE).exists()):
+def _begin(run: ActiveRun, asked: CameraRequest) -> None:
+    run.store.execute(
+        "INSERT INTO camera_runs (id, source, source_kind, identity) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (id) DO UPDATE SET finished = NULL",
+        [run.id, storable(asked.source), asked.source_kind, asked.identity],
+    )
+    lacks_video = asked.wants_video and not (run.folder / "annotated.mp4").exists()
+    if asked.source_kind != "live" and (lacks_video or not (run.folder / EVENTS_FILE).exists()):
         # Only reading the files again can make its pictures. No event is stored twice.
-        store.execute("UPDATE camera_runs SET frames = 0, state = NULL WHERE id = ?", [run_id])
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / EVENTS_FILE).touch()
-    store.execute("UPDATE camera_runs SET folder = NULL WHERE folder = ?", [storable(folder)])
-    store.execute(
-        "UPDATE camera_runs SET folder = ?, model = ?, simulated = ?, finished = NULL WHERE id = ?",
-        [storable(folder), request.model and storable(request.model), request.simulated, run_id],
-    )
-    return run_id
-
-
-def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
-    cursor = store.execute(
-        "INSERT INTO camera_runs (job, source, source_kind, identity, simulated, started) "
-        "VALUES (?, ?, ?, ?, 0, ?)",
-        [
-            request.job,
-            storable(request.source),
-            request.source_kind,
-            request.identity,
-            time.time(),
-        ],
-    )
-    assert cursor.lastrowid
-    return cursor.lastrowid
-
-
-def _folder_for(store: sqlite3.Connection, wanted: Path, run_id: int) -> Path:
-    """The first of `wanted`, `wanted-2`… that is this run's, or holds no earlier results."""
-    numbered = (wanted.with_name(f"{wanted.name}-{n}") for n in itertools.count(2))
-    for folder in itertools.chain([wanted], numbered):
-        query = "SELECT id FROM camera_runs WHERE folder = ?"
-        owner = store.execute(query, [storable(folder)]).fetchone()
-        events = folder / EVENTS_FILE
-        if events.exists() and owner and owner["id"] == run_id:
-            break
-        is_taken = events.exists() and (owner or events.stat().st_size)
-        if not is_taken and not any(any(folder.glob(name)) for name in _OUTPUTS):
-            break
-    return folder
-
-
-@contextmanager
-def _exclusive(store: sqlite3.Connection, request: RunRequest) -> Iterator[None]:
-    if request.identity is None:
-        yield
-        return
-    folder = Path(store.execute("PRAGMA database_list").fetchone()["file"] + "-locks")
-    folder.mkdir(exist_ok=True)
-    name = sha256(f"{request.job} {request.identity}".encode()).hexdigest()[:16]
-    # An empty database is a lock that works on every system, and that dies with its process.
-    with closing(sqlite3.connect(folder / name, timeout=1)) as lock:
-        try:
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error):
-                raise
-            raise LeafscopeError(f"{request.job} is already running on {request.source}") from error
-        yield
-
-
-def _as_run(row: sqlite3.Row) -> CameraRun:
-    folder = Path(row["folder"]) if row["folder"] else None
-    return CameraRun(**{**row, "folder": folder, "simulated": bool(row["simulated"])})
+        run.store.execute("UPDATE camera_runs SET frames = 0, state = NULL WHERE id = ?", [run.id])
+    (run.folder / EVENTS_FILE).touch()

@@ -2,6 +2,7 @@
 
 import itertools
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ from leafscope.inference.model_file import BUNDLED
 from leafscope.inference.video.frames import Finder, Frame, Outage, Source
 from leafscope.inference.video.monitor import Monitor
 from leafscope.inference.video.writer import VideoWriter
-from leafscope.records.camera_runs import CameraRun, RunRequest, claim_run
+from leafscope.records.camera_runs import CameraRequest, CameraRun, claim_run
 from leafscope.records.events import Journal, Listener, Record
 from leafscope.records.mqtt import Broker, Connection
+from leafscope.records.runs import JobName
 from leafscope.records.store import open_store
 
 
@@ -57,11 +59,12 @@ class Recorder:
 
 @contextmanager
 def record_run(
-    job: str,
+    job: JobName,
     source: Source,
     detector: Finder | None,
     outputs: Outputs,
     monitor: Monitor,
+    stopping: threading.Event,
     *,
     identity: str | None = None,
 ) -> Iterator[Recorder]:
@@ -71,7 +74,7 @@ def record_run(
         if source.kind == "live":
             # A model's first call compiles it, which the camera would not wait for.
             detector(np.zeros((64, 64, 3), np.uint8))
-    request = RunRequest(
+    request = CameraRequest(
         job,
         source.label,
         source.kind,
@@ -83,7 +86,7 @@ def record_run(
     )
     with ExitStack() as stack:
         store = stack.enter_context(open_store(outputs.store))
-        run = stack.enter_context(claim_run(store, request))
+        run = stack.enter_context(claim_run(store, request, stopping))
         assert run.folder
         listeners = [outputs.on_event]
         if outputs.mqtt:

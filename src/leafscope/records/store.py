@@ -1,9 +1,11 @@
 """The records database: one SQLite file that every job, and every process, shares.
 
-`schema/N/*.sql` takes a store from version N - 1 to N. A released version is never edited.
+The scripts in `schema/N`, in the order of their names, take a store from version N - 1 to N: SQL,
+or Python with a function `migrate(store)`. A released version is never edited.
 """
 
 import os
+import runpy
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,9 +15,10 @@ from pathlib import Path
 import platformdirs
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.versions import refuse_newer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"LEAF", "big")
 _SCHEMA = Path(__file__).with_name("schema")
 _PATIENCE_SECONDS = 30
@@ -39,10 +42,9 @@ def open_store(path: Path | None = None) -> Iterator[sqlite3.Connection]:
             _upgrade(store, path)
             _use_write_ahead_log(store)
         except sqlite3.DatabaseError as error:
-            hint = "" if os.access(path.parent, os.W_OK) else " (its folder is read-only)"
-            raise LeafscopeError(
-                f"{path}: cannot open the records database: {error}{hint}"
-            ) from error
+            is_writable = os.access(path.parent, os.W_OK)
+            code = "runs.store-unusable" if is_writable else "runs.store-read-only"
+            raise LeafscopeError(Message(code, file=path, detail=error)) from error
         store.execute("PRAGMA foreign_keys = ON")
         yield store
 
@@ -61,20 +63,31 @@ def storable(name: str | Path) -> str:
 
 
 def _upgrade(store: sqlite3.Connection, path: Path) -> None:
+    """In one transaction, so that a kill leaves the old version whole."""
+    if _version(store, path) == FORMAT_VERSION:
+        return  # With no write lock taken, a reader never waits for a writer.
     with transaction(store):
-        is_empty = store.execute("SELECT 1 FROM sqlite_master").fetchone() is None
-        owner = store.execute("PRAGMA application_id").fetchone()[0]
-        version = store.execute("PRAGMA user_version").fetchone()[0]
-        if not is_empty and owner != _APPLICATION_ID:
-            raise LeafscopeError(f"{path} is another program's database")
-        refuse_newer(path, version, FORMAT_VERSION)
-        for step in range(version + 1, FORMAT_VERSION + 1):
-            for script in sorted((_SCHEMA / str(step)).glob("*.sql")):
+        for step in range(_version(store, path) + 1, FORMAT_VERSION + 1):
+            for script in sorted((_SCHEMA / str(step)).glob("*.*")):
+                if script.suffix == ".py":
+                    runpy.run_path(str(script))["migrate"](store)
+                    continue
                 # One at a time, because `executescript` would commit halfway.
                 for statement in script.read_text(encoding="utf-8").split(";\n"):
                     store.execute(statement)
             store.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             store.execute(f"PRAGMA user_version = {step}")
+
+
+def _version(store: sqlite3.Connection, path: Path) -> int:
+    tables, owner, version = store.execute(
+        "SELECT (SELECT count(*) FROM sqlite_master), application_id, user_version "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and owner != _APPLICATION_ID:
+        raise LeafscopeError(Message("runs.foreign-store", file=path))
+    refuse_newer(path, version, FORMAT_VERSION)
+    return int(version)
 
 
 def _use_write_ahead_log(store: sqlite3.Connection) -> None:

@@ -2,11 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from threading import Event as Flag
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from leafscope.core.photo_metadata import read_position
 from leafscope.inference.video.frames import Finder, Frame, Outage, Source, Unreadable
 from leafscope.inference.video.monitor import Monitor
 from leafscope.records.events import Event, Listener, Record, iso_time, trouble_event
+from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
 from leafscope.scout.findings import Findings, Place
 from leafscope.scout.leaves import Leaf, LeafCounter, healthy_classes, one_box_per_leaf
@@ -24,7 +24,7 @@ from leafscope.scout.nozzles import Nozzles, Sprayer
 from leafscope.scout.report import write_scout_report
 
 
-class ScoutJob:
+class ScoutJob(Job[Record]):
     """`run` blocks. Other threads may read `monitor`, `counts` and `opened`, and call `stop`.
 
     `on_nozzles` hears the decision for every frame; the records keep only the changes.
@@ -40,6 +40,7 @@ class ScoutJob:
         nozzles: Nozzles | None = None,
         on_nozzles: Listener = lambda record: None,
     ) -> None:
+        super().__init__(source.length)
         self.source, self._detector, self._outputs = source, detector, outputs
         self._nozzles, self._on_nozzles = nozzles, on_nozzles
         self.findings = Findings(detector.names, healthy_classes(detector.names, healthy))
@@ -47,21 +48,16 @@ class ScoutJob:
         self.counts: Counter[str] = Counter()
         """Leaves so far by class, those still in view included."""
         self.opened = [False] * nozzles.count if nozzles else []
-        self.run_id: int | None = None
         self._counter = LeafCounter()
         self._sprayer: Sprayer | None = None
-        self._stop = Flag()
 
-    def stop(self) -> None:
-        self._stop.set()
-
-    def run(self, on_progress: Callable[[int], object] = lambda frames: None) -> Record:
+    def work(self) -> Record:
         """Return the summary, with the `folder` that holds the report."""
-        arguments = self.source, self._detector, self._outputs, self.monitor
+        arguments = self.source, self._detector, self._outputs, self.monitor, self.stopping
         with record_run("scout", *arguments) as recorder:
             self.run_id = recorder.run.id
             try:
-                self._follow_source(recorder, on_progress)
+                self._follow_source(recorder)
             finally:
                 # Also after a failure, so that the leaves still being followed are not lost.
                 leaves = [self._leaf_event(leaf) for leaf in self._counter.finish()]
@@ -72,8 +68,8 @@ class ScoutJob:
             write_scout_report(recorder.store, recorder.run, recorder.folder, self.findings)
             return summary | {"run": self.run_id, "folder": str(recorder.folder)}
 
-    def _follow_source(self, recorder: Recorder, on_progress: Callable[[int], object]) -> None:
-        with closing(self.source.read(self._stop)) as items, ExitStack() as stack:
+    def _follow_source(self, recorder: Recorder) -> None:
+        with closing(self.source.read(self.stopping)) as items, ExitStack() as stack:
             if self._nozzles and self._outputs.mqtt:
                 sprayer = Sprayer(self._outputs.mqtt, self._nozzles.count, self._outputs.notify)
                 self._sprayer = stack.enter_context(closing(sprayer))
@@ -86,7 +82,7 @@ class ScoutJob:
                     recorder.announce(item)
                 elif isinstance(item, Unreadable):
                     self.findings.unreadable.append(item.message)
-                on_progress(self.findings.frames)
+                self.advance_to(self.findings.frames)
 
     def _take(self, frame: Frame, recorder: Recorder) -> None:
         is_live = self.source.kind == "live"

@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from leafscope.core.arrays import Floats
 from leafscope.inference.model_file import ModelCard
-from leafscope.survey.coverage import Sample
+from leafscope.survey.ground.coverage import Sample
 
 Verdict: TypeAlias = Literal["ready", "not_ready", "unknown"]
 

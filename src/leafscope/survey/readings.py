@@ -9,8 +9,8 @@ from leafscope.core.arrays import Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.photo_metadata import PhotoMetadata
 from leafscope.inference.model_file import ModelCard
-from leafscope.survey.cameras import NoFootprintError
-from leafscope.survey.footprint import Footprint, footprint_of
+from leafscope.survey.ground.cameras import NoFootprintError
+from leafscope.survey.ground.footprint import Footprint, footprint_of
 from leafscope.survey.settings import Scale
 
 _LEAST_SHOOT_PIXELS = 16

@@ -10,10 +10,10 @@ from statistics import median
 import numpy as np
 import shapely
 
-from leafscope.survey.altitudes import height_notes, off_height
-from leafscope.survey.boundaries import Plot
-from leafscope.survey.coverage import Sample, outline_of, samples_of
 from leafscope.survey.estimate import CountError, Estimate, estimate
+from leafscope.survey.ground.altitudes import height_notes, off_height
+from leafscope.survey.ground.boundaries import Plot
+from leafscope.survey.ground.coverage import Sample, outline_of, samples_of
 from leafscope.survey.readings import Reading
 from leafscope.survey.settings import Rules, Scale
 

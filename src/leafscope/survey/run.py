@@ -16,9 +16,9 @@ from leafscope.core.errors import LeafscopeError, UnreadableImageError
 from leafscope.core.images import find_images, read_image
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.records import surveys as records
-from leafscope.survey.boundaries import Plot, read_plots
-from leafscope.survey.calibration import Calibration, read_calibration
+from leafscope.survey.checks.calibration import Calibration, read_calibration
 from leafscope.survey.estimate import error_on_new_site
+from leafscope.survey.ground.boundaries import Plot, read_plots
 from leafscope.survey.readings import Reading, ShootDetector, model_digest, view_of
 from leafscope.survey.results import PlotResult, SurveyResult, summarise
 from leafscope.survey.settings import Rules, Scale

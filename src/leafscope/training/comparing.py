@@ -19,8 +19,8 @@ from leafscope.inference.loading import load_model
 from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
 from leafscope.networks.spec import ABLATIONS, BoxLossName
-from leafscope.training.logbook import Listener
-from leafscope.training.loss import PARTS
+from leafscope.training.loop.logbook import Listener
+from leafscope.training.losses.loss import PARTS
 from leafscope.training.run import train
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.settings import Hardware, Request

@@ -10,12 +10,12 @@ import numpy as np
 from leafscope.core.boxes import iou
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Dataset, Sample
-from leafscope.datasets.seen import fingerprint
+from leafscope.datasets.leaks.seen import fingerprint
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.spatial_hash import nearby_pairs
 from leafscope.inference.tiling import STRIDE
 from leafscope.networks.choosing import choose_network
-from leafscope.training.framing import choose_framing, median_object
+from leafscope.training.data.framing import choose_framing, median_object
 from leafscope.training.recipes import QAT_EPOCHS, QAT_RATE_SHARE, RECIPES
 from leafscope.training.settings import Plan, Request
 from leafscope.training.weights import read_description

@@ -14,18 +14,23 @@ from filelock import FileLock, Timeout
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.outputs import remove_drafts
 from leafscope.datasets.dataset import Dataset
+from leafscope.datasets.leaks.seen import without_seen
 from leafscope.datasets.preparing import for_training
-from leafscope.datasets.seen import without_seen
 from leafscope.inference.engines.base import cpu_streams
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.network import Network
-from leafscope.training.checkpoints import read_checkpoint
-from leafscope.training.delivery import deliver
-from leafscope.training.fake_quantisation import round_like_int8
-from leafscope.training.learner import Learner
-from leafscope.training.logbook import Listener, Logbook
-from leafscope.training.machine import has_bf16, keep_freed_memory, make_trainer, pick_accelerator
-from leafscope.training.pictures import Pictures
+from leafscope.training.data.pictures import Pictures
+from leafscope.training.export.delivery import deliver
+from leafscope.training.export.fake_quantisation import round_like_int8
+from leafscope.training.loop.checkpoints import read_checkpoint
+from leafscope.training.loop.learner import Learner
+from leafscope.training.loop.logbook import Listener, Logbook
+from leafscope.training.loop.machine import (
+    has_bf16,
+    keep_freed_memory,
+    make_trainer,
+    pick_accelerator,
+)
 from leafscope.training.planning import check_resumable, make_plan
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.settings import Hardware, Plan, Request

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.spec import NetworkSpec
-from leafscope.training.framing import Framing
+from leafscope.training.data.framing import Framing
 from leafscope.training.recipes import Recipe
 
 

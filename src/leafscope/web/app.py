@@ -3,7 +3,6 @@
 import mimetypes
 import sqlite3
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,12 +11,24 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import message_of
+from leafscope.core.settings import explain
+from leafscope.records.runs import NoSuchRunError
 from leafscope.web.access import Access, Guard
+from leafscope.web.belt import routes as belt
+from leafscope.web.checks import routes as checks
 from leafscope.web.errors import RefusalError
-from leafscope.web.rendering import problem
-from leafscope.web.routes import belt, models, photos, runs, scout, survey, system
+from leafscope.web.flights import routes as flights
+from leafscope.web.models import routes as models
+from leafscope.web.photos import routes as photos
+from leafscope.web.picking import routes as picking
+from leafscope.web.rendering import PACKAGES, problem
+from leafscope.web.routes import health, runs, system
 from leafscope.web.schemas import Problem
+from leafscope.web.scout import routes as scout
 from leafscope.web.station import Station
+from leafscope.web.survey import routes as survey
+from leafscope.web.teach import routes as teach
 
 
 def create_app(station: Station, access: Access) -> FastAPI:
@@ -34,15 +45,32 @@ def create_app(station: Station, access: Access) -> FastAPI:
         responses={"4XX": {"model": Problem}, 503: {"model": Problem, "description": "Busy"}},
     )
     app.state.station = station
-    for module in (photos, survey, scout, belt, runs, models, system):
-        app.include_router(module.api, prefix="/api", tags=[module.__name__.rpartition(".")[2]])
-    for module in (photos, survey, scout, belt, models, system):
+    # `/survey/history` and `/survey/plan` must come before `/survey/{survey_id}`.
+    for module in (
+        photos,
+        picking,
+        flights,
+        checks,
+        survey,
+        scout,
+        belt,
+        teach,
+        models,
+        runs,
+        health,
+        system,
+    ):
+        tag = module.__name__.replace(".routes", "").rpartition(".")[2]
+        app.include_router(module.api, prefix="/api", tags=[tag])
         app.include_router(module.pages, include_in_schema=False)
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount(
+        "/static",
+        StaticFiles(packages=[(package, "static") for package in (*PACKAGES, "leafscope.core")]),
+    )
     refused = LeafscopeError, HTTPException, RequestValidationError, ClientDisconnect
-    for kind in (*refused, OSError, sqlite3.OperationalError):
+    for kind in (*refused, OSError, sqlite3.DatabaseError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, access=access)
     return app
@@ -51,12 +79,13 @@ def create_app(station: Station, access: Access) -> FastAPI:
 async def _explain(request: Request, error: Exception) -> Response:
     match error:
         case RefusalError():
-            return problem(request, error.status, str(error))
+            return problem(request, error.status, error.message)
+        case NoSuchRunError():
+            return problem(request, 404, error.message)
         case LeafscopeError() | ClientDisconnect():
-            return problem(request, 400, str(error))
+            return problem(request, 400, message_of(error))
         case HTTPException():
             return problem(request, error.status_code, error.detail)
         case RequestValidationError():
-            faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-            return problem(request, 422, "; ".join(faults))
-    return problem(request, 500, str(error))
+            return problem(request, 422, explain(error.errors()[0]))
+    return problem(request, 500, message_of(error))

@@ -1,6 +1,7 @@
 """Refusals that have an HTTP status of their own. Any other LeafscopeError is a 400."""
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 
 class RefusalError(LeafscopeError):
@@ -27,7 +28,7 @@ class BusyError(RefusalError):
     status = 503
 
     def __init__(self) -> None:
-        super().__init__("leafscope is busy. Try again in a moment")
+        super().__init__(Message("web.busy"))
 
 
 class DiskFullError(RefusalError):

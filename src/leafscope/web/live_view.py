@@ -10,7 +10,7 @@ import time
 from starlette.responses import Response
 
 from leafscope.inference.video.monitor import Monitor
-from leafscope.web.pictures import as_jpeg
+from leafscope.web.files.pictures import as_jpeg
 
 _SHORTEST_PAUSE = 1 / 15
 _MOST_TIME_DRAWING = 0.05

@@ -5,9 +5,11 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, Voice, message_of
+from leafscope.records.jobs import Job
 from leafscope.web.errors import BusyError, ConflictError, NotFoundError
 
 State: TypeAlias = Literal["running", "done", "cancelled", "failed"]
@@ -25,7 +27,7 @@ class Task:
         self.done = 0
         self.total = total
         """None for work that goes on until it is stopped."""
-        self.trouble: str | None = None
+        self.cause: Message | None = None
         """Why it failed, or what it is waiting for."""
         self.stop = threading.Event()
         self._on_cancel = on_cancel
@@ -34,6 +36,10 @@ class Task:
     @property
     def is_running(self) -> bool:
         return self.state == "running"
+
+    @property
+    def trouble(self) -> str | None:
+        return Voice(audience="page").say(self.cause) if self.cause else None
 
     def advance_to(self, done: int) -> None:
         self.done = done
@@ -45,12 +51,12 @@ class Task:
     def _run(self, work: Callable[["Task"], object]) -> None:
         try:
             work(self)
-        except (LeafscopeError, OSError, sqlite3.OperationalError) as error:
+        except (LeafscopeError, OSError, sqlite3.DatabaseError) as error:
             _log.error("Error: %s", error)
-            self.trouble, self.state = str(error), "failed"
+            self.cause, self.state = message_of(error), "failed"
         except Exception:
             _log.exception("A task failed")
-            self.trouble, self.state = "an unexpected fault. The terminal has the details", "failed"
+            self.cause, self.state = Message("web.unexpected-fault"), "failed"
         else:
             self.state = "cancelled" if self.stop.is_set() else "done"
 
@@ -72,7 +78,7 @@ class Tasks:
     ) -> Task:
         with self._lock:
             if (earlier := self.of(kind, subject)) and earlier.is_running:
-                raise ConflictError("this is already running")
+                raise ConflictError(Message("web.already-running"))
             self.require_room(kind)
             ended = [key for key, task in self._latest.items() if not task.is_running]
             for key in ended[:-_MOST_REMEMBERED]:
@@ -80,6 +86,17 @@ class Tasks:
             task = self._latest[kind, subject] = Task(work, total, on_cancel)
             task.thread.start()
             return task
+
+    def start_job(self, kind: str, subject: object, job: Job[Any]) -> Task:
+        """Run a job, whose progress and cancelling become the task's."""
+
+        def work(task: Task) -> None:
+            def follow(done: int) -> None:
+                task.done, task.total, task.cause = done, job.total, job.waiting_for
+
+            job.run(follow)
+
+        return self.start(kind, subject, work, job.total, job.stop)
 
     def require_room(self, kind: str) -> None:
         running = [key[0] for key, task in self._latest.copy().items() if task.is_running]
@@ -93,7 +110,7 @@ class Tasks:
         for task in self._latest.copy().values():
             if task.id == task_id:
                 return task
-        raise NotFoundError("no such task")
+        raise NotFoundError(Message("web.no-such-task"))
 
     def close(self) -> None:
         """Let each end in good order, with its records and its report written."""

@@ -10,8 +10,8 @@ import yaml
 from leafscope.core.outputs import write_text
 from leafscope.core.user_tables import fold
 from leafscope.datasets.dataset import Problem
-from leafscope.datasets.folders import split_named
 from leafscope.datasets.formats.labels import LabelError, label_text, tidy_name
+from leafscope.datasets.loading.folders import split_named
 
 MAX_BYTES = 2**20
 _NOTHING = ("", "~", "null", "None")

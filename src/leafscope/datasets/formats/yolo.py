@@ -10,7 +10,6 @@ import numpy as np
 
 from leafscope.core.outputs import write_text
 from leafscope.datasets.dataset import Sample
-from leafscope.datasets.folders import split_named
 from leafscope.datasets.formats.labels import (
     MODEL_LABELLED,
     LabelError,
@@ -19,6 +18,7 @@ from leafscope.datasets.formats.labels import (
     label_text,
     tidy_name,
 )
+from leafscope.datasets.loading.folders import split_named
 
 # A label file has no room for a mark, so a list beside the labels holds their digests.
 MARKS_FILE = f"{MODEL_LABELLED}.txt"

@@ -14,13 +14,13 @@ from leafscope.records.camera_runs import CameraRun, list_runs, read_run
 from leafscope.records.events import read_events
 from leafscope.records.store import open_store
 from leafscope.web.errors import NotFoundError
+from leafscope.web.files.result_files import serve_result
 from leafscope.web.rendering import Json
-from leafscope.web.result_files import serve_result
 from leafscope.web.schemas import LARGEST_ID, Event, Id, Most, Run, RunDetail
-from leafscope.web.scouting import findings_of
+from leafscope.web.scout.scouting import findings_of
 from leafscope.web.station import Here
 
-api = APIRouter()
+api, pages = APIRouter(), APIRouter()
 
 
 def find_run(store: sqlite3.Connection, run_id: int) -> CameraRun:

@@ -1,25 +1,11 @@
-"""The front door, health, and tasks' progress."""
+"""Tasks' progress."""
 
 from fastapi import APIRouter
-from starlette.responses import RedirectResponse
 
-from leafscope.web.belt_board import line_state
-from leafscope.web.schemas import Health, Progress
+from leafscope.web.schemas import Progress
 from leafscope.web.station import Here
 
 api, pages = APIRouter(), APIRouter()
-
-
-@pages.get("/")
-async def front(station: Here) -> RedirectResponse:
-    return RedirectResponse("/belt" if station.line else "/photos")
-
-
-@api.get("/health")
-async def health(station: Here) -> Health:
-    """Needs no token, and so tells no details."""
-    is_down = station.line and line_state(station.line) in ("camera_lost", "failed")
-    return Health(status="degraded" if is_down else "ok")
 
 
 @api.get("/tasks/{task_id}")

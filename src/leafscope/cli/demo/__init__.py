@@ -1,0 +1,1 @@
+"""`leafscope demo`."""

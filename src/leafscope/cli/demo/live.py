@@ -1,0 +1,69 @@
+"""The scouting walk and the belt of `leafscope demo`: drawn scenes, run as any video would be."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leafscope.cli.cameras import load_detector, run_camera_job
+from leafscope.cli.output import show, show_table
+
+if TYPE_CHECKING:
+    from leafscope.core.arrays import Pixels
+    from leafscope.inference.video.frames import Source
+    from leafscope.records.events import Record
+
+_SEED = 1
+
+
+def demo_scout(out: Path) -> None:
+    """Write to a new folder `scout` in `out`, which also holds this run's records."""
+    from leafscope.core.outputs import new_folder
+    from leafscope.records.recorder import Outputs
+    from leafscope.scout.job import ScoutJob
+    from leafscope.simulate.walk import SimulatedWalk
+
+    folder = new_folder(out / "scout")
+    walk = SimulatedWalk(50, _SEED)
+    show(f"Scouting: a simulated walk past {len(walk.leaves)} leaves, with a stop and a step back.")
+    source = _filmed(walk.frames(), walk.fps, folder / "simulated-walk.mp4")
+    outputs = Outputs(folder, store=folder / "records.sqlite", video=True)
+    job = ScoutJob(source, load_detector("demo-scout", None, "cpu"), outputs)
+    counted = run_camera_job(job, job.monitor, None)["classes"]
+    rows = ([name, counted[name]["leaves"], true] for name, true in walk.leaves.counts().items())
+    show_table(["class (simulated)", "counted", "true"], rows)
+    show(f"See {folder / 'report.html'} and {folder / 'annotated.mp4'}")
+
+
+def demo_belt(out: Path) -> None:
+    """Write to a new folder `belt` in `out`, which also holds this run's records."""
+    import numpy as np
+
+    from leafscope.belt.job import BeltJob
+    from leafscope.belt.rule import verdict_for
+    from leafscope.core.outputs import new_folder
+    from leafscope.records.recorder import Outputs
+    from leafscope.simulate.belt import SimulatedBelt
+
+    folder = new_folder(out / "belt")
+    belt = SimulatedBelt(8, _SEED, fps=4)
+    show(f"The belt: {len(belt.bunches)} simulated bunches at 0.07 m/s, with dust and a stop.")
+    source = _filmed(belt.frames(), belt.fps, folder / "simulated-belt.mp4")
+    records: list[Record] = []
+    outputs = Outputs(folder, folder / "records.sqlite", video=True, on_event=records.append)
+    job = BeltJob(source, load_detector("demo-belt", None, "cpu"), outputs)
+    run_camera_job(job, job.monitor, None)
+    rows = []
+    for bunch in (record for record in records if record["event"] == "bunch"):
+        true = belt.bunch_at(round(bunch["time"] * belt.fps), np.array(bunch["box"]))
+        truth = (true.stems, verdict_for(true.stems, job.limit)) if true else (None, None)
+        rows.append([f"{bunch['time']:.1f}", bunch["stems"], truth[0], bunch["verdict"], truth[1]])
+    show_table(["second (simulated)", "stems", "true", "verdict", "true verdict"], rows)
+    show(f"See {folder / 'report.html'} and {folder / 'annotated.mp4'}")
+
+
+def _filmed(frames: Iterable["Pixels"], fps: float, path: Path) -> "Source":
+    from leafscope.inference.video.sources import open_source
+    from leafscope.inference.video.writer import write_video
+
+    write_video(path, frames, fps)
+    return open_source(path)

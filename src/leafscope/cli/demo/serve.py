@@ -1,0 +1,84 @@
+"""`leafscope demo --serve`: the web page on a simulated flight, walk and belt."""
+
+import itertools
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import typer
+
+from leafscope.cli.demo.survey import HEIGHT, plan_flight
+from leafscope.cli.output import say
+from leafscope.cli.serve import run_server
+from leafscope.core.arrays import Pixels
+from leafscope.core.outputs import new_folder
+from leafscope.inference.video.live import from_camera
+from leafscope.simulate.belt import SimulatedBelt
+from leafscope.simulate.flight_photos import write_boundaries, write_photos
+from leafscope.simulate.walk import SimulatedWalk
+from leafscope.web.access import Access
+from leafscope.web.belt.line import BeltOptions
+from leafscope.web.scout.scouting import ScoutOptions
+from leafscope.web.server import Server
+from leafscope.web.station import Options, Station
+from leafscope.web.survey.surveying import SurveyRequest
+
+_FPS = 5
+
+
+def demo_serve(parent: Path, job: str | None, port: int) -> None:
+    """Write to a new folder `serve` in `parent`, which also holds the demo's own records."""
+    out = new_folder(parent / "serve").resolve()
+    photos, boundaries = out / "estate" / "Simulated flight", out / "estate" / "plots.geojson"
+    photos.mkdir(parents=True)
+    field, shots = plan_flight()
+    write_boundaries(boundaries, field)
+    walk = from_camera(_walk_camera, "Simulated walk", reconnects=False)
+    options = Options(
+        out / "records.sqlite",
+        out,
+        folders=[out / "estate"],
+        models=["demo-shoots"],
+        belt=BeltOptions(from_camera(_belt_camera, "Simulated belt"), "demo-belt"),
+        scout=ScoutOptions("demo-scout", walk),
+        notify=say,
+    )
+    station = Station(options)
+    server = Server(station, Access(), "127.0.0.1", port)
+    asked = SurveyRequest(folder=str(photos), watch=True, plots=str(boundaries), height=HEIGHT)
+    survey_id, _ = station.surveying.start(asked)
+    has_ended = threading.Event()
+
+    def fly() -> None:
+        for _ in write_photos(photos, field, shots):
+            if has_ended.wait(1):
+                return
+
+    flight = threading.Thread(target=fly)
+    flight.start()
+    say(f"Everything here is simulated. A flight's photos are landing in {photos}")
+    path = f"/{job}" if job in ("scout", "belt") else f"/survey/{survey_id}"
+    if sys.stdout.isatty():
+        threading.Thread(target=typer.launch, args=[server.address + path], daemon=True).start()
+    try:
+        run_server(server, path)
+    finally:
+        has_ended.set()
+        flight.join()
+
+
+def _belt_camera() -> Iterator[Pixels]:
+    for seed in itertools.count(1):
+        yield from _paced(SimulatedBelt(100, seed, fps=_FPS, stops=3).frames())
+
+
+def _walk_camera() -> Iterator[Pixels]:
+    return _paced(SimulatedWalk(200, seed=1, fps=2 * _FPS).frames(), 2 * _FPS)
+
+
+def _paced(frames: Iterable[Pixels], fps: float = _FPS) -> Iterator[Pixels]:
+    for frame in frames:
+        yield frame
+        time.sleep(1 / fps)

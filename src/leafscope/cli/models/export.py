@@ -1,0 +1,31 @@
+"""`leafscope export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from leafscope.cli.models.train import show_model
+from leafscope.cli.output import JsonOption
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help="A finished training run's folder.")],
+    precision: Annotated[
+        Literal["fp32", "fp16", "int8"], typer.Option(help="int8 for CPUs, fp16 for GPUs.")
+    ] = "fp32",
+    out: Annotated[Path | None, typer.Option(help="Default: RUN/model-PRECISION.onnx.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The dataset, if it has moved since training.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a run's network as ONNX, if it still agrees with PyTorch and keeps its score.
+
+    Example: leafscope export runs/first --precision int8
+    """
+    from leafscope.training.export.precision import export as export_run
+    from leafscope.training.weights import weights_file
+
+    out = out or weights_file(run).with_name(f"model-{precision}.onnx")
+    show_model(out, export_run(run, out, precision, data), as_json)

@@ -1,0 +1,85 @@
+"""The base of each job's settings, which its command, its form, Python and a TOML file all fill."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, setting
+from leafscope.core.text import decode
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Own = TypeVar("Own", bound="Settings")
+_BOUNDS = {
+    "greater_than": "core.must-be-above",
+    "greater_than_equal": "core.must-be-at-least",
+    "less_than": "core.must-be-below",
+    "less_than_equal": "core.must-be-at-most",
+}
+_KINDS = {
+    "float": "core.must-be-number",
+    "finite": "core.must-be-number",
+    "int": "core.must-be-whole",
+    "bool": "core.must-be-yes-or-no",
+    "date": "core.must-be-date",
+    "datetime": "core.must-be-date",
+}
+
+
+class Settings(BaseModel):
+    """A field's description is its option's help. A validator may raise LeafscopeError."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, populate_by_name=True
+    )
+
+    @classmethod
+    def load(cls: type[Own], file: str | Path | None = None, /, **values: Any) -> Own:
+        """`values` take precedence over the file's."""
+        stored = cls.from_table(read_toml(Path(file)), Path(file).parent) if file else {}
+        try:
+            return cls.model_validate(stored | values)
+        except ValidationError as error:
+            raise LeafscopeError(explain(error.errors()[0])) from None
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        """A TOML table's values by field, with paths taken from the file's own folder."""
+        names = {field.alias or name: name for name, field in cls.model_fields.items()}
+        values = {}
+        for key, value in table.items():
+            name = names.get(key.replace("-", "_"), key.replace("-", "_"))
+            kind = cls.model_fields[name].annotation if name in cls.model_fields else None
+            is_path = Path in (kind, *get_args(kind)) and isinstance(value, str)
+            values[name] = folder / value if is_path else value
+        return values
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        table: dict[str, Any] = tomllib.loads(decode(file.read_bytes()))
+    except tomllib.TOMLDecodeError as error:
+        raise LeafscopeError(Message("core.not-toml", file=file, detail=error)) from error
+    return table
+
+
+def explain(fault: Mapping[str, Any]) -> Message:
+    """One of pydantic's complaints, in our words."""
+    name = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "")
+    kind, about = fault["type"], {"name": setting(name), "value": str(fault.get("input"))[:80]}
+    if kind == "extra_forbidden":
+        return Message("core.unknown-setting", name=name)
+    if kind == "missing":
+        return Message("core.missing-setting", name=setting(name))
+    if kind in _BOUNDS:
+        return Message(_BOUNDS[kind], bound=next(iter(fault["ctx"].values())), **about)
+    if kind == "literal_error":
+        return Message("core.must-be-one-of", choices=fault["ctx"]["expected"], **about)
+    return Message(_KINDS.get(kind.partition("_")[0], "core.cannot-be"), **about)

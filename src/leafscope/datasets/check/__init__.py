@@ -1,0 +1,1 @@
+"""`dataset check`: its findings, figures and report."""

@@ -1,0 +1,110 @@
+"""The whole check of a dataset: what reading finds, then damaged photos, leaks and gaps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.datasets.dataset import Dataset, Problem, Progress, Sample, no_progress
+from leafscope.datasets.leaks.copies import find_copies
+from leafscope.datasets.leaks.likeness import Likeness, likenesses
+from leafscope.datasets.loading.reading import load_dataset
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A dataset whose photos have all been decoded. The damaged ones are gone from it."""
+
+    dataset: Dataset
+    likenesses: dict[Path, Likeness]
+
+    def of(self, samples: Sequence[Sample]) -> list[Likeness]:
+        """Each photo once, in the order of their paths."""
+        return [self.likenesses[path] for path in sorted({sample.image for sample in samples})]
+
+
+def check(path: Path, progress: Progress = no_progress) -> Dataset:
+    """The dataset as saved, with every problem. `leaked` names photos that scoring would skip."""
+    examined = examine(load_dataset(path), progress)
+    dataset = examined.dataset
+    if not dataset.samples and not dataset.problems:
+        raise LeafscopeError(f"{path} holds no photos and no labels")
+    found = [leaks(examined, split, progress) for split in ("val", "test")]
+    problems = [*dataset.problems, *found[0].values(), *found[1].values(), *gaps(dataset)]
+    return replace(dataset, problems=problems, leaked=list(found[0] | found[1]))
+
+
+def usable_photos(path: Path, progress: Progress = no_progress) -> Examined:
+    """Read and decode a dataset, refusing one whose labels are in doubt or which has none."""
+    examined = examine(_require_usable(load_dataset(path)), progress)
+    _require_usable(examined.dataset)
+    return examined
+
+
+def examine(dataset: Dataset, progress: Progress = no_progress) -> Examined:
+    found, errors = likenesses(list(dict.fromkeys(dataset.samples)), progress)
+    by_path = {photo.sample.image: photo for photo in found}
+    damaged = [Problem(str(e.path), None, "unreadable-photo", str(e.reason)) for e in errors]
+    splits = {
+        split: [sample for sample in samples if sample.image in by_path]
+        for split, samples in dataset.splits.items()
+    }
+    return Examined(replace(dataset, splits=splits, problems=dataset.problems + damaged), by_path)
+
+
+def leaks(examined: Examined, split: str, progress: Progress = no_progress) -> dict[Path, Problem]:
+    """The photos of val that train holds, or those of test that train or val holds."""
+    splits = examined.dataset.splits
+    earlier = ("val", "train") if split == "test" else ("train",)
+    home = {sample.image: name for name in earlier for sample in splits.get(name, [])}
+    photos = examined.of(splits.get(split, []))
+    originals = {p.sample.image: p.sample.image for p in photos if p.sample.image in home}
+    queries = [photo for photo in photos if photo.sample.image not in home]
+    for copy, original in find_copies(queries, [examined.likenesses[p] for p in home], progress):
+        originals[copy.sample.image] = original.sample.image
+    return {
+        photo: Problem(
+            str(photo),
+            None,
+            "leak",
+            f"is in {split}, and {'itself' if original == photo else f'its copy {original}'} "
+            f"is in {home[original]}: it is not scored",
+        )
+        for photo, original in originals.items()
+    }
+
+
+def gaps(dataset: Dataset) -> Iterator[Problem]:
+    """Classes that a split lacks, and labels that nobody has checked."""
+    counts = {split: box_counts(dataset, samples) for split, samples in dataset.splits.items()}
+    for index, name in enumerate(dataset.names):
+        lacking = [split for split in counts if not counts[split][index]]
+        if lacking and dataset.samples:
+            where = "any photo" if len(lacking) == len(counts) else " or ".join(lacking)
+            yield Problem(str(dataset.root), None, "absent-class", f"no {name!r} box in {where}")
+    cause = "its labels are a model's and unchecked: it can be trained on, but is never scored"
+    for sample in dict.fromkeys(dataset.samples):
+        if sample.model_labelled:
+            yield Problem(str(sample.image), None, "model-labelled", cause)
+
+
+def box_counts(dataset: Dataset, samples: Sequence[Sample]) -> list[int]:
+    """Boxes of each of the dataset's classes."""
+    classes = np.concatenate([np.zeros(0, np.int64), *(sample.classes for sample in samples)])
+    return [int(count) for count in np.bincount(classes, minlength=len(dataset.names))]
+
+
+def _require_usable(dataset: Dataset) -> Dataset:
+    blocking = [problem for problem in dataset.problems if problem.blocking]
+    if not blocking and any(len(sample.boxes) for sample in dataset.samples):
+        return dataset
+    headline = "has labels whose meaning is in doubt" if blocking else "has no photo with a box"
+    shown = blocking or dataset.problems
+    lines = [f"  {problem}" for problem in shown[:_MOST_NAMED]]
+    if len(shown) > _MOST_NAMED:
+        lines.append(f"  and {len(shown) - _MOST_NAMED} more: see `leafscope dataset check`")
+    raise LeafscopeError("\n".join([f"{dataset.root} {headline}{':' if lines else ''}", *lines]))

@@ -1,0 +1,1 @@
+"""Finding a dataset's photos and labels on disk, and pairing them."""

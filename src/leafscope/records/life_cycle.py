@@ -1,0 +1,124 @@
+"""How every run begins and ends: its row in the store, its lock, its folder and its status."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from leafscope.core.messages import Message, message_of
+from leafscope.core.run_folders import MARKER, claim_folder, owner_of, release_if_unused
+from leafscope.records.run_locks import holding
+from leafscope.records.runs import JobName, Status, lock_name, read_run
+from leafscope.records.store import storable, transaction
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    job: JobName
+    out: Path
+    outputs: Collection[str] | None
+    """Patterns of the files that it writes. A folder that holds any gets a numbered one beside it.
+    None takes `out` itself, for a job that has checked the folder in its own way."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    simulated: bool = False
+    name: str | None = None
+    resume: int | None = None
+    """The run to go on with."""
+
+
+@dataclass
+class ActiveRun:
+    store: sqlite3.Connection
+    id: int
+    folder: Path
+    has_ended: bool = False
+
+    def save_result(self, result: object) -> None:
+        """Keep a result so far, which a later one replaces."""
+        text = json.dumps(result, allow_nan=False)
+        self.store.execute("UPDATE runs SET result = ? WHERE id = ?", [text, self.id])
+
+    def end(self, status: Status, cause: Message | None = None, result: object = None) -> None:
+        """Call it inside a `transaction` to end together with the job's own last writes."""
+        stored = [cause and cause.as_json(), result]
+        self.store.execute(
+            "UPDATE runs SET status = ?, ended = ?, cause = ?, result = coalesce(?, result) "
+            "WHERE id = ?",
+            [status, time.time(), *(None if v is None else json.dumps(v) for v in stored), self.id],
+        )
+        self.has_ended = True
+
+
+@contextmanager
+def running(
+    store: sqlite3.Connection,
+    request: RunRequest,
+    stopping: threading.Event | None = None,
+    on_begin: Callable[[ActiveRun], object] = lambda run: None,
+) -> Iterator[ActiveRun]:
+    """Begin a run, or take one up again. `on_begin` adds the job's own rows in the same step.
+
+    Unless the block calls `end`, the run is done, stopped or failed by how the block ends.
+    """
+    with ExitStack() as stack:
+        with transaction(store):
+            run_id = request.resume or _insert(store, request)
+            refusal = Message("runs.already-running", run=run_id)
+            stack.enter_context(holding(store, lock_name(run_id), refusal))
+            run = ActiveRun(store, run_id, _begin(store, run_id, request))
+            on_begin(run)
+        try:
+            yield run
+        except BaseException as error:
+            is_fault = isinstance(error, Exception)
+            # The store itself may be what failed, and then the run shows as interrupted.
+            with suppress(sqlite3.Error, OSError):
+                cause = message_of(error) if is_fault else None
+                _close(run, request, "failed" if is_fault else "stopped", cause)
+            raise
+        _close(run, request, "stopped" if stopping and stopping.is_set() else "done", None)
+
+
+def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
+    query = "INSERT INTO runs (job, status, started) VALUES (?, 'running', ?)"
+    return store.execute(query, [request.job, time.time()]).lastrowid or 0
+
+
+def _begin(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
+    past = read_run(store, run_id)
+    owner = f"{past.job} {past.id} {past.started!r}"
+    if request.outputs is None:
+        folder = request.out.resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / MARKER).write_text(owner, encoding="utf-8")
+    else:
+        if past.folder and past.folder.is_dir() and owner_of(past.folder) is None:
+            (past.folder / MARKER).write_text(owner, encoding="utf-8")  # Version 1 marked none.
+        folder = claim_folder(request.out, request.outputs, owner)
+    store.execute("UPDATE runs SET folder = NULL WHERE folder = ?", [storable(folder)])
+    store.execute(
+        "UPDATE runs SET status = 'running', cause = NULL, ended = NULL, folder = ?, settings = ?, "
+        "model = ?, simulated = ?, name = coalesce(?, name) WHERE id = ?",
+        [
+            storable(folder),
+            json.dumps(request.settings),
+            request.model and storable(request.model),
+            request.simulated,
+            request.name and storable(request.name),
+            run_id,
+        ],
+    )
+    return folder
+
+
+def _close(run: ActiveRun, request: RunRequest, status: Status, cause: Message | None) -> None:
+    if not run.has_ended:
+        run.end(status, cause)
+    if request.outputs is not None and release_if_unused(run.folder, request.outputs):
+        run.store.execute("UPDATE runs SET folder = NULL WHERE id = ?", [run.id])

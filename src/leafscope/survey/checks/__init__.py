@@ -1,0 +1,1 @@
+"""Correcting the model's counts with a person's own."""

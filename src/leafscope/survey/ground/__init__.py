@@ -1,0 +1,1 @@
+"""Where a photo lies on the ground, and where the plots lie."""

@@ -1,0 +1,1 @@
+"""When to pick each plot, and how much it will give."""

@@ -1,0 +1,1 @@
+"""Labelling projects: photos, their boxes, and what to ask about next."""

@@ -1,0 +1,142 @@
+"""The Lightning module: one step of learning, its schedule, and the averaged weights."""
+
+import math
+import time
+from copy import deepcopy
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from leafscope.inference.engines.base import usable_cores
+from leafscope.networks.network import Network
+from leafscope.training.data.augmentation import Scene
+from leafscope.training.data.pictures import Pictures, Tickets, collate
+from leafscope.training.loop.optimisers import make_optimiser, set_rates
+from leafscope.training.losses.loss import PARTS, DetectionLoss
+from leafscope.training.settings import Plan
+
+_CLASSIC_STEP = 64
+
+
+class Learner(LightningModule):
+    def __init__(self, network: Network, plan: Plan, pictures: Pictures, began: float) -> None:
+        super().__init__()
+        self.plan, self.pictures = plan, pictures
+        self.network = network.train()
+        self.averaged = deepcopy(network).requires_grad_(False).eval()
+        self.loss = DetectionLoss(plan.spec.box_loss, plan.spec.strides)
+        self.epochs_done = self.batches_done = 0
+        self.progress = 0.0
+        self.history: list[dict[str, float | None]] = []
+        self._began = began
+        self._epoch_losses: list[Tensor] = []
+
+    @property
+    def seconds(self) -> float:
+        """Spent on this run, before a resume too."""
+        return time.monotonic() - self._began
+
+    @property
+    def batches_per_step(self) -> int:
+        recipe = self.plan.recipe
+        return max(1, round(_CLASSIC_STEP / recipe.batch)) if recipe.classic else 1
+
+    @property
+    def batches_per_epoch(self) -> int:
+        together = self.plan.recipe.batch * self.trainer.world_size
+        return self.pictures.per_epoch(together) // together
+
+    def train_dataloader(self) -> DataLoader[Scene]:
+        batch, processes = self.plan.recipe.batch, self.trainer.world_size
+        places = range(self.global_rank, self.batches_per_epoch * batch * processes, processes)
+        # On a CPU the network wants every core, and augmentation is a small part of a step.
+        spare = 0 if self.device.type == "cpu" else usable_cores() // self.trainer.num_devices - 1
+        workers = min(8, max(0, spare))
+        return DataLoader(
+            self.pictures,
+            batch,
+            sampler=Tickets(places, self._moment),
+            collate_fn=collate,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=self.device.type == "cuda",
+        )
+
+    def _moment(self) -> tuple[int, bool]:
+        # Mosaic stops for the last ten epochs, or the last quarter of a short run.
+        last_share = min(0.25, 10 / (self.plan.epochs or 100))
+        return self.epochs_done, self.progress >= 1 - last_share - 1e-9
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        is_trained = self.plan.spec.is_pretrained or self.plan.request.start_from is not None
+        return make_optimiser(self.network, self.plan.recipe, is_trained)
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        recipe = self.plan.recipe
+        warm_up = max(3 * self.batches_per_epoch, 100) if recipe.classic else 20
+        # A short run would otherwise be over before it was warm.
+        warmth = min(1, max((self.batches_done + 1) / warm_up, self.progress / 0.3))
+        set_rates(self.trainer.optimizers[0], recipe, self.progress, warmth)
+        for module in self.network.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                # At a fixed pace, a short run would end with its starting statistics half in place.
+                module.momentum = max(0.03, 10 / (self.batches_done + 10))
+
+        pixels, labels = batch
+        parts: Tensor = self.loss(*self.network(pixels), labels, tuple(pixels.shape[1:3]))
+        self._epoch_losses.append(parts.detach())
+        # Lightning averages over batches and processes, and the recipes' rates expect a sum.
+        pictures = len(pixels) * self.batches_per_step * self.trainer.world_size
+        return (parts * parts.new_tensor(recipe.gains)).sum() * pictures
+
+    def optimizer_step(self, *arguments: Any, **options: Any) -> None:
+        super().optimizer_step(*arguments, **options)
+        steps = self.batches_done // self.batches_per_step + 1
+        if self.plan.recipe.classic:
+            share = 1 - 0.9999 * (1 - math.exp(-steps / 2000))
+        else:
+            # Remembers about the last twelfth of the run, whatever its length.
+            share = min(1, max(0.0005, 12 / steps))
+        latest = self.network.state_dict()
+        for name, value in self.averaged.state_dict().items():
+            if value.is_floating_point():
+                value.lerp_(latest[name], share)
+
+    def on_train_batch_end(self, *_: object) -> None:
+        self.batches_done += 1
+        epochs, minutes = self.plan.epochs, self.plan.request.minutes
+        progress = self.batches_done / (epochs * self.batches_per_epoch) if epochs else 0.0
+        if minutes:
+            # Calibrating and exporting have to fit as well.
+            budget = minutes * 60 - min(45, minutes * 15)
+            progress = self.trainer.strategy.broadcast(max(progress, self.seconds / budget))
+        self.progress = min(1.0, progress)
+        self.trainer.should_stop = self.progress == 1
+
+    def close_epoch(self) -> dict[str, float | None]:
+        """Add the epoch to the history, and return its row."""
+        self.epochs_done += 1
+        losses = torch.stack(self._epoch_losses).mean(0).tolist()
+        self._epoch_losses.clear()
+        self.history.append(
+            {
+                "epoch": self.epochs_done,
+                "seconds": round(self.seconds, 1),
+                "progress": self.progress,
+                **dict(zip(PARTS, losses, strict=True)),
+            }
+        )
+        return self.history[-1]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["leafscope"] = {"batches": self.batches_done, "history": self.history}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        stored = checkpoint["leafscope"]
+        self.batches_done, self.history = stored["batches"], stored["history"]
+        last = stored["history"][-1]
+        self.epochs_done, self.progress = last["epoch"], last["progress"]
+        self._began -= last["seconds"]

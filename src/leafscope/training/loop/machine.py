@@ -1,0 +1,71 @@
+"""Getting the most out of the machine that trains."""
+
+import ctypes
+import logging
+import platform
+import warnings
+
+import torch
+from lightning.pytorch import Callback, Trainer
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.training.loop.checkpoints import AtomicCheckpoints
+from leafscope.training.settings import Hardware
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def pick_accelerator(hardware: Hardware) -> str:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if hardware.accelerator == "auto":
+        return next(name for name, is_there in present.items() if is_there)
+    if not present[hardware.accelerator]:
+        raise LeafscopeError(f"PyTorch finds no {hardware.accelerator} device here")
+    return hardware.accelerator
+
+
+def has_bf16(accelerator: str) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if accelerator == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return accelerator == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and each step faults it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def make_trainer(hardware: Hardware, batches_per_step: int, logbook: Callback) -> Trainer:
+    accelerator = pick_accelerator(hardware)
+    if accelerator == "cuda" and hardware.devices > torch.cuda.device_count():
+        raise LeafscopeError(f"--devices {hardware.devices}: there are {torch.cuda.device_count()}")
+    # Lightning's advice is meant for those who write its modules.
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"lightning\.")
+    warnings.filterwarnings("ignore", message="Grad strides do not match")
+    return Trainer(
+        accelerator=accelerator,
+        devices=hardware.devices,
+        num_nodes=hardware.nodes,
+        strategy="ddp" if hardware.devices * hardware.nodes > 1 else "auto",
+        precision="bf16-mixed" if has_bf16(accelerator) else "32-true",
+        max_epochs=-1,
+        accumulate_grad_batches=batches_per_step,
+        gradient_clip_val=10,
+        use_distributed_sampler=False,
+        callbacks=[logbook],
+        plugins=[AtomicCheckpoints()],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+    )

@@ -1,0 +1,1 @@
+"""What a network is taught: which cell learns which label, and the losses."""

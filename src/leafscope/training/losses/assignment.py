@@ -1,0 +1,55 @@
+"""Task-aligned assignment: which cells learn which label."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from leafscope.training.losses.box_losses import BoxPairs
+
+_CELLS_PER_LABEL = 10
+
+
+@dataclass(frozen=True)
+class Positives:
+    pictures: Tensor
+    cells: Tensor
+    labels: Tensor
+    """Rows of the batch's labels."""
+    targets: Tensor
+    """The score that each cell should give."""
+
+
+@torch.no_grad()
+def assign(
+    scores: Tensor, boxes: Tensor, centres: Tensor, finest_stride: int, labels: Tensor
+) -> Positives:
+    """`labels` has a row per object: picture, class, x1, y1, x2, y2."""
+    picture_of, class_of, wanted = labels[:, 0].long(), labels[:, 1].long(), labels[:, 2:]
+    middle = (wanted[:, :2] + wanted[:, 2:]) / 2
+    # An object thinner than a cell may hold no cell's centre, and would never be learned.
+    reach = ((wanted[:, 2:] - wanted[:, :2]) / 2).clamp(min=finest_stride / 2 + 0.01)
+    inside = ((centres[:, 0] - middle[:, :1]).abs() < reach[:, :1]) & (
+        (centres[:, 1] - middle[:, 1:]).abs() < reach[:, 1:]
+    )
+    label, cell = inside.nonzero(as_tuple=True)
+    picture = picture_of[label]
+    overlap = (1 - BoxPairs(boxes[picture, cell], wanted[label]).ciou()).clamp(min=0)
+    alignment = scores[picture, cell, class_of[label]].sqrt() * overlap**6
+
+    chosen = _best_of_each(label, alignment, _CELLS_PER_LABEL)
+    chosen = chosen[_best_of_each((picture * len(centres) + cell)[chosen], overlap[chosen], 1)]
+    label, overlap, alignment = label[chosen], overlap[chosen], alignment[chosen]
+
+    def greatest(values: Tensor) -> Tensor:
+        return values.new_zeros(len(labels)).scatter_reduce(0, label, values, "amax")[label]
+
+    targets = alignment / greatest(alignment).clamp(min=1e-30) * greatest(overlap)
+    return Positives(picture[chosen], cell[chosen], label, targets)
+
+
+def _best_of_each(groups: Tensor, values: Tensor, count: int) -> Tensor:
+    order = values.argsort(descending=True, stable=True)
+    order = order[groups[order].argsort(stable=True)]
+    ranks = torch.arange(len(order), device=order.device)
+    return order[ranks - torch.searchsorted(groups[order], groups[order]) < count]

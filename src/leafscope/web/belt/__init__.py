@@ -1,0 +1,1 @@
+"""The Belt tab."""

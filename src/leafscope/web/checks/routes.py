@@ -1,0 +1,5 @@
+"""Spot checks of a survey."""
+
+from fastapi import APIRouter
+
+api, pages = APIRouter(), APIRouter()

@@ -1,0 +1,1 @@
+"""The files that the page may read, receive and serve."""

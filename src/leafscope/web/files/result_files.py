@@ -1,0 +1,47 @@
+"""The files of a run's folder that may be served. The store names the folder, never a request."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from starlette.responses import FileResponse
+
+from leafscope.web.errors import NotFoundError
+
+_DOWNLOADS = (
+    *(
+        "report.html",
+        "report.zh.html",
+        "plots.csv",
+        "photos.csv",
+        "plots.geojson",
+        "photos.geojson",
+    ),
+    *("classes.csv", "leaves.csv", "bunches.csv", "hours.csv", "shifts.csv"),
+)
+_SNAPSHOT = re.compile(r"snapshots/(\w[\w-]*/)?bunch-[0-9]+\.jpg")
+_REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def own_file(folder: Path | None, name: str) -> Path | None:
+    """None where it is absent, or is a link to somewhere else."""
+    if folder is None:
+        return None
+    file = folder.resolve() / name
+    return file if file.is_file() and file.resolve() == file else None
+
+
+def downloads_in(folder: Path | None, names: Collection[str] = _DOWNLOADS) -> list[str]:
+    return [name for name in names if own_file(folder, name)]
+
+
+def serve_result(
+    folder: Path | None, name: str, names: Collection[str] = _DOWNLOADS
+) -> FileResponse:
+    is_result = name in names or _SNAPSHOT.fullmatch(name)
+    file = own_file(folder, name) if is_result else None
+    if file is None:
+        raise NotFoundError("this run has no such file. Its folder may have been moved")
+    if file.suffix == ".html":
+        return FileResponse(file, headers={"content-security-policy": _REPORT_POLICY})
+    return FileResponse(file, filename=None if file.suffix == ".jpg" else name)

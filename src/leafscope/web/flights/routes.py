@@ -1,0 +1,5 @@
+"""Planning a flight."""
+
+from fastapi import APIRouter
+
+api, pages = APIRouter(), APIRouter()

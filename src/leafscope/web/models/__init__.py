@@ -1,0 +1,1 @@
+"""The Models tab, and the models that the other tabs use."""

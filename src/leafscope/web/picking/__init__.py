@@ -1,0 +1,1 @@
+"""The plots' history, and the picking plan."""

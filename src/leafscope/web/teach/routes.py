@@ -1,0 +1,5 @@
+"""The Teach tab."""
+
+from fastapi import APIRouter
+
+api, pages = APIRouter(), APIRouter()

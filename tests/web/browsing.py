@@ -1,0 +1,24 @@
+"""What the browser tests of several tabs share."""
+
+import pytest
+
+from tests.web.rig import png
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+COLOUR_AT = """(canvas, [x, y]) => [...canvas.getContext("2d")
+    .getImageData(canvas.width * x, canvas.height * y, 1, 1).data]"""
+
+
+def photo(name, pixels):
+    return {"name": name, "mimeType": "image/png", "buffer": png(pixels)}
+
+
+def is_red(canvas, x, y):
+    red, green, _, _ = canvas.evaluate(COLOUR_AT, [x, y])
+    return red > 200 and green < 30
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -1,0 +1,109 @@
+import shutil
+import threading
+
+from leafscope.web import schemas
+from leafscope.web.survey import surveying
+from tests.web.rig import HEIGHT, write_flight
+
+
+def survey(served, **asked):
+    return served.http.post("/api/surveys", json={"height": HEIGHT, "resized": True, **asked})
+
+
+def finished_survey(served, **asked):
+    started = survey(served, **asked).raise_for_status().json()
+    assert served.finished(started["task"])["state"] == "done"
+    return served.json(f"/api/surveys/{started['id']}")
+
+
+def test_paths_outside_the_allowed_folders_are_refused(served, options, tmp_path):
+    allowed, outside = options.folders[0], tmp_path / "allowed-not"
+    _, plots = write_flight(outside, {"A": 3}, per_plot=2)
+    write_flight(allowed / "flight", {"A": 3}, per_plot=2)
+    (allowed / "link").symlink_to(outside)
+    for path in (
+        outside,
+        allowed / ".." / outside.name,
+        allowed / "link",
+        tmp_path / "absent",
+        "\0",
+    ):
+        assert survey(served, folder=str(path)).status_code == 403
+        assert served.http.post("/api/scout/start", json={"path": str(path)}).status_code == 403
+    for field in ("plots", "calibration"):
+        asked = {"folder": str(allowed / "flight"), field: str(plots)}
+        assert survey(served, **asked).status_code == 403
+    for path in ("0", f"{served.address}/stream", str(allowed)):
+        assert served.http.post("/api/scout/start", json={"path": path}).status_code == 403
+    assert served.json("/api/surveys") == served.json("/api/runs", job="scout") == []
+    assert "allowed/link" not in served.http.get("/survey").text
+
+
+def test_a_link_that_leads_out_of_a_folder_is_not_followed(served, options, tmp_path):
+    elsewhere, _ = write_flight(tmp_path / "elsewhere", {"A": 9}, per_plot=2)
+    write_flight(options.folders[0], {"A": 3}, per_plot=2)
+    (options.folders[0] / "link.jpg").symlink_to(elsewhere[0])
+    done = finished_survey(served, folder=str(options.folders[0]))
+    assert [photo["count"] for photo in done["counted"]] == [3, 3]
+    assert "outside the folders" in done["result"]["unreadable"][0]["reason"]
+    schemas.SurveyDetail.model_validate(done)
+
+    files = f"/api/surveys/{done['survey']['id']}/files"
+    assert "sandbox" in served.http.get(f"{files}/report.html").headers["content-security-policy"]
+    table = options.out / "survey-1" / "plots.csv"
+    table.unlink()
+    table.symlink_to(elsewhere[0])
+    for name in ("plots.csv", "..%2F..%2Frecords.sqlite"):
+        assert served.http.get(f"{files}/{name}").status_code == 404
+
+
+def test_a_survey_from_the_terminal_appears_with_the_same_result(
+    served, options, models, leafscope, tmp_path
+):
+    _, plots = write_flight(tmp_path / "card", {"North": 30, "South": 4})
+    leafscope(
+        *("survey", "run", tmp_path / "card", "--height", HEIGHT, "--resized"),
+        *("--plots", plots),
+        *("--model", models.cells, "--store", options.store, "--out", tmp_path / "report"),
+    )
+    assert "card" in served.http.get("/survey").text
+    page = served.http.get("/survey/1").text
+    assert "Pick North first." in page and "30 shoots" in page
+    # Its photos lie outside the allowed folders.
+    assert "/picture" not in page
+    assert served.http.get("/survey/1/photos/1/picture").status_code == 403
+
+    copy = shutil.copytree(tmp_path / "card", options.folders[0] / "card")
+    done = finished_survey(served, folder=str(copy), plots=str(copy / plots.name))
+    assert done["result"]["plots"] == served.json("/api/surveys/1")["result"]["plots"]
+    assert [plot["name"] for plot in served.json("/api/history")["plots"]] == ["North", "South"]
+
+
+def test_a_cancelled_survey_gives_no_verdict_and_can_go_on(served, options, monkeypatch):
+    write_flight(options.folders[0], {"A": 30})
+    may_count, count = threading.Event(), surveying._count
+    monkeypatch.setattr(surveying, "_count", lambda *given: may_count.wait() and count(*given))
+    try:
+        task = survey(served, folder=str(options.folders[0])).json()["task"]
+        assert "Counting photo 1 of 4" in served.http.get("/survey/1").text
+        assert survey(served, folder=str(options.folders[0])).status_code == 409
+        served.http.post(f"/api/tasks/{task['id']}/cancel")
+    finally:
+        may_count.set()
+    assert served.finished(task) == task | {"state": "cancelled", "done": 1}
+    assert "Cancelled after 1 of 4" in served.http.get("/survey/1").text
+    assert served.json("/api/history") == {"plots": []}
+    done = finished_survey(served, folder=str(options.folders[0]))
+    assert (done["survey"]["id"], done["result"]["plots"][0]["verdict"]) == (1, "ready")
+
+
+def test_a_slip_in_the_form_does_not_cost_the_upload(served, tmp_path):
+    photos, _ = write_flight(tmp_path / "card", {"A": 6}, per_plot=2)
+    upload = served.http.post("/api/uploads").json()["id"]
+    for name, content in [("plots.kml", b"no"), *((p.name, p.read_bytes()) for p in photos)]:
+        served.http.post(f"/api/uploads/{upload}/files", params={"name": name}, content=content)
+    refused = survey(served, upload=upload, uploaded_plots="plots.kml")
+    assert refused.json()["detail"].startswith("plots.kml: not")
+    assert survey(served, upload=upload, height=-1).status_code == 400
+    assert survey(served, upload=upload, hieght=1).status_code == 422
+    assert finished_survey(served, upload=upload)["survey"]["shoots"] == 12
