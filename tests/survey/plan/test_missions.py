@@ -9,7 +9,7 @@ import shapely
 from pyproj import Transformer
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.ground.boundaries import Plot
+from leafscope.geo.boundaries import Plot
 from leafscope.survey.plan.flight_files import write_flight_files
 from leafscope.survey.plan.missions import plan_flight
 from leafscope.survey.settings import FlightSettings

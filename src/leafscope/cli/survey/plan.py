@@ -53,7 +53,7 @@ def plan(
     \b
     Example: leafscope survey plan plots.kml --canopy-height 0.9 --flat --direction 30
     """
-    from leafscope.survey.ground.boundaries import read_plots
+    from leafscope.geo.boundaries import read_plots
     from leafscope.survey.plan.flight_files import write_flight_files
     from leafscope.survey.plan.missions import SATELLITE_ERROR, plan_flight
 

@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 
 from leafscope.core.boxes import centres
+from leafscope.geo.geography import to_degrees
 from leafscope.survey.ground.footprint import Footprint
-from leafscope.survey.ground.geography import to_degrees
 from leafscope.survey.readings import Reading
 
 _SLIVER = 0.01

@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 
 from leafscope.core.outputs import write_text
+from leafscope.geo.geography import to_degrees
 from leafscope.survey.folders import folder_without
-from leafscope.survey.ground.geography import to_degrees
 from leafscope.survey.output.exports import write_geojson
 from leafscope.survey.plan.missions import FlightPlan, Mission
 

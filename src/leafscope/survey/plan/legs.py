@@ -9,7 +9,7 @@ import shapely
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.ground.geography import to_degrees
+from leafscope.geo.geography import to_degrees
 from leafscope.survey.plan.terrain import Terrain
 from leafscope.survey.settings import FlightSettings
 

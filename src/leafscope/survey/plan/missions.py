@@ -12,8 +12,8 @@ import shapely
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.ground.boundaries import Plot
-from leafscope.survey.ground.geography import to_degrees, to_metres
+from leafscope.geo.boundaries import Plot
+from leafscope.geo.geography import to_degrees, to_metres
 from leafscope.survey.plan.legs import LONGEST_LEG, Airspace, Waypoint
 from leafscope.survey.plan.route import long_direction, photo_points
 from leafscope.survey.plan.terrain import FlatGround, Terrain, read_elevation

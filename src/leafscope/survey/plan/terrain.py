@@ -14,7 +14,7 @@ from scipy.ndimage import map_coordinates
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.ground.geography import to_degrees, to_metres
+from leafscope.geo.geography import to_degrees, to_metres
 
 MAX_CELLS = 100_000_000
 _METRES_PER_UNIT = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937}

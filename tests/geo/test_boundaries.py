@@ -6,7 +6,7 @@ import shapely
 from pyproj import Transformer
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.ground.boundaries import MAX_BYTES, read_plots
+from leafscope.geo.boundaries import MAX_BYTES, read_plots
 
 RING = [[120.0, 30.0], [120.002, 30.0], [120.002, 30.001], [120.0, 30.001], [120.0, 30.0]]
 HOLE = [[120.001, 30.0002], [120.0015, 30.0002], [120.001, 30.0008], [120.001, 30.0002]]

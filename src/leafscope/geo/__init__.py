@@ -1,0 +1,1 @@
+"""Places on the earth, and the boundaries of plots."""
