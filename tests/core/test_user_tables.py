@@ -33,7 +33,7 @@ def test_tables_as_people_save_them(tmp_path, text, line):
     ("content", "cause"),
     [
         ("", "no row of headings"),
-        ("a.jpg,12\n", "'count' and 'photo'"),
+        ("a.jpg,12\n", "'count', 'photo'"),
         ("photo,count\n", "no rows"),
         ("photo,image,count\na,b,1", "two columns"),
         ("photo,count\na,1,234", "line 2: more cells"),
@@ -42,7 +42,6 @@ def test_tables_as_people_save_them(tmp_path, text, line):
         ("photo;count\na;1.000", "write 1000 or 1.0000"),
         ("photo,count\na,-1", "whole number"),
         ("photo,count\na,1.5", "whole number"),
-        ("photo,count\n茶,1".encode("gbk"), "UTF-8"),
         pytest.param(b" " * (MAX_BYTES + 1), "limit of 20 MB", id="large"),
     ],
 )
@@ -97,3 +96,12 @@ def test_photos_are_found_as_people_name_them():
         assert index.find(cell(name), "x") == expected
     with pytest.raises(LeafscopeError, match="give its folder"):
         index.find(cell("DJI_1.JPG"), "x")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("东坡茶园", "gbk"), ("東坡茶園", "big5"), ("Thé São João", "cp1252"), ("茶é", "utf-16")],
+)
+def test_what_excel_saves_reads_like_its_utf8_twin(tmp_path, name, encoding):
+    text = f"photo\tcount\r\n{name}.jpg\t12\r\n"
+    assert counts(tmp_path, text.encode(encoding)) == [(2, f"{name}.jpg", 12)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """An RGB picture: height × width × 3."""
@@ -22,7 +23,6 @@ def as_rgb(array: Pixels) -> Pixels:
     is_grey = array.ndim == 2 or array.shape[2:] == (1,)
     if array.dtype != np.uint8 or not array.size or not (is_grey or array.shape[2:] == (3,)):
         raise LeafscopeError(
-            "a picture must be a uint8 array, height × width × 3 (RGB) or height × width (grey), "
-            f"not {array.dtype} of shape {array.shape}"
+            Message("files.wrong-array", kind=array.dtype.name, shape=str(array.shape))
         )
     return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2RGB), np.uint8) if is_grey else array

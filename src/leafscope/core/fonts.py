@@ -7,6 +7,8 @@ from itertools import groupby
 
 from PIL import ImageFont
 
+from leafscope.core.messages import Message, terminal_voice
+
 Font = tuple[str, str]
 """A family and its file."""
 
@@ -43,10 +45,7 @@ def _font_with(character: str) -> Font:
 
 @cache
 def _ask_for_fonts() -> None:
-    logging.getLogger(__name__).warning(
-        "No installed font has every letter of these names, so pictures show boxes for some. "
-        "Install one for their script, such as Noto Sans."
-    )
+    logging.getLogger(__name__).warning(terminal_voice().say(Message("files.no-font")))
 
 
 def _runs(text: str) -> list[tuple[str, Font]]:

@@ -1,7 +1,9 @@
 """The one image reader: any supported file in, upright 8-bit RGB out, whole or not at all."""
 
+import io
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import simplejpeg
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
+from leafscope.core.messages import Message, verbatim
 from leafscope.core.outputs import atomic_path
 
 MAX_PIXELS = 250_000_000
@@ -20,7 +23,12 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp"}
     | {".heic", ".heif"}
 )
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
+_UNREAD_SUFFIXES = frozenset(
+    {".dng", ".raw", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".gpr", ".iiq"}
+    | {".avif", ".jxl", ".jp2", ".gif", ".psd", ".exr", ".pgm", ".ppm", ".ecw"}
+)
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "HEIF")
+_PNG_DEPTH = 24
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 _QUARTER_TURNS = (5, 6, 7, 8)
 # libjpeg's complaints. Webcams leave a few stray bytes; many, after a scan, mean that it derailed.
@@ -55,12 +63,12 @@ def walk_files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
 
 
-def find_images(paths: Iterable[Path]) -> list[Path]:
+def find_images(paths: Iterable[str | Path]) -> list[Path]:
     """The files named, and the pictures anywhere below the folders named, each once."""
     found: dict[Path, Path] = {}
-    for path in paths:
+    for path in map(Path, paths):
         if not path.exists():
-            raise LeafscopeError(f"{path}: no such file or folder")
+            raise LeafscopeError(Message("files.not-found", path=path))
         if path.is_dir():
             files = list(filter(is_image_name, walk_files(path)))
         else:
@@ -72,30 +80,65 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
+def passed_over(paths: Iterable[str | Path]) -> list[Message]:
+    """A note for each kind of file in these folders that looks like a picture and is not read."""
+    by_suffix = defaultdict(list)
+    for folder in filter(Path.is_dir, map(Path, paths)):
+        files = list(walk_files(folder))
+        # Cameras save a RAW file beside its JPEG, which then stands for both.
+        read = {file.with_suffix("") for file in files if is_image_name(file)}
+        for file in files:
+            if file.suffix.lower() in _UNREAD_SUFFIXES:
+                by_suffix[file.suffix[1:].upper()].append((file.with_suffix("") in read, file))
+    return [
+        Message(
+            "files.twins-passed-over" if min(found)[0] else "files.passed-over",
+            count=len(found),
+            kind=kind,
+            example=min(found)[1].name,
+        )
+        for kind, found in sorted(by_suffix.items())
+    ]
+
+
+class _TiffHeader(TiffImagePlugin.TiffImageFile):
+    """A TIFF's size and tags, also where Pillow knows no mode for its pixels."""
+
+    def _setup(self) -> None:
+        self._size = self.tag_v2[ExifTags.Base.ImageWidth], self.tag_v2[ExifTags.Base.ImageLength]
+        self._mode = "RGB"
+
+
 @contextmanager
-def open_image(path: Path) -> Iterator[Image.Image]:
-    """Open without decoding. Any failure inside the block becomes an UnreadableImageError."""
-    too_large = f"more than the limit of {MAX_PIXELS // 10**6} megapixels"
+def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
+    """Open without decoding. Any failure inside the block becomes an UnreadableImageError.
+
+    `data` is the file's content, where it has been read already.
+    """
+    too_large = Message("files.too-many-pixels", megapixels=MAX_PIXELS // 10**6)
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with path.open("rb") if data is None else io.BytesIO(data) as file:
+            is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
+            file.seek(0)
+            image = _TiffHeader(file) if is_tiff else Image.open(file, formats=_FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImageError(path, too_large)
             yield image
     except Image.DecompressionBombError as error:
         raise UnreadableImageError(path, too_large) from error
+    except MemoryError as error:
+        raise UnreadableImageError(path, Message("files.no-memory")) from error
     except UnidentifiedImageError as error:
-        reason = "not a readable JPEG, PNG, TIFF, WebP, BMP or HEIC picture"
-        raise UnreadableImageError(path, reason) from error
+        raise UnreadableImageError(path, Message("files.not-a-picture")) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or f"cut off or damaged ({error})"
+        refusal = getattr(error, "strerror", None)
+        reason = verbatim(refusal) if refusal else Message("files.damaged-picture")
         raise UnreadableImageError(path, reason) from error
 
 
 def is_quarter_turned(image: Image.Image) -> bool:
     """Whether EXIF orientation swaps the width and height that Pillow reports."""
-    # Pillow turns a TIFF, and its size, by itself.
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    return image.format != "TIFF" and orientation in _QUARTER_TURNS
+    return image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
 
 
 def upright_size(path: Path) -> tuple[int, int]:
@@ -104,27 +147,33 @@ def upright_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if is_quarter_turned(image) else image.size
 
 
-def read_image(path: Path, *, at_least: int | None = None) -> Pixels:
-    """Decode a picture. The array may be read-only.
+def read_image(path: Path, *, data: bytes | None = None, at_least: int | None = None) -> Pixels:
+    """Decode a picture, from `data` if its file has been read already. The array may be read-only.
 
     With `at_least`, a JPEG may come at a half, quarter or eighth of its size, which is quicker,
     as long as both sides keep that many pixels.
     """
-    with open_image(path) as image:
+    with open_image(path, data) as image:
+        data = path.read_bytes() if data is None else data
+        pixels = None
         if image.format in ("JPEG", "MPO"):
-            pixels = _decode_jpeg(path, image.mode == "CMYK", at_least or 0)
-            if pixels is not None and image.mode != "CMYK":
-                return _upright(pixels, image.getexif().get(ExifTags.Base.Orientation))
+            pixels = _decode_jpeg(data, image.mode == "CMYK", at_least or 0)
+        elif image.format == "TIFF" or (image.format == "PNG" and data[_PNG_DEPTH] == 16):
+            from leafscope.core.deep_images import decode_deep  # GDAL is slow to import.
+
+            pixels = decode_deep(path, data)
+        if pixels is not None and image.mode != "CMYK":
+            return _upright(pixels, image.getexif().get(ExifTags.Base.Orientation))
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(_as_rgb(image))
 
 
-def _decode_jpeg(path: Path, is_cmyk: bool, at_least: int) -> Pixels | None:
+def _decode_jpeg(data: bytes, is_cmyk: bool, at_least: int) -> Pixels | None:
     """Strictly, since Pillow paints the rest of a broken scan grey. None for a harmless oddity."""
     try:
         pixels: Pixels = simplejpeg.decode_jpeg(
-            path.read_bytes(), "CMYK" if is_cmyk else "RGB", min_height=at_least, min_width=at_least
+            data, "CMYK" if is_cmyk else "RGB", min_height=at_least, min_width=at_least
         )
     except ValueError as error:
         if _LOST_PIXELS.search(str(error)):
@@ -141,23 +190,11 @@ def _upright(pixels: Pixels, orientation: object) -> Pixels:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        image = Image.fromarray(_as_eight_bits(np.asarray(image)))
-    elif image.has_transparency_data:
+    if image.has_transparency_data:
         # What hides under a transparent pixel is not part of the picture.
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _as_eight_bits(deep: np.ndarray) -> Pixels:
-    """Industrial cameras store 10, 12 or 14 bits in 16: use the first depth that holds the data."""
-    deep = np.nan_to_num(deep, posinf=0, neginf=0)
-    brightest = float(deep.max())
-    depths = (1, 8, 10, 12, 14, 16) if deep.dtype.kind == "f" else (8, 10, 12, 14, 16)
-    white = next((2**bits - 1 for bits in depths if brightest < 2**bits), brightest)
-    scaled: Pixels = np.rint(deep * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
-    return scaled
 
 
 def write_image(path: Path, pixels: Pixels) -> None:

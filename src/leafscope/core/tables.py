@@ -20,7 +20,7 @@ def csv_rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[o
     """Yield a function that adds a row. None is an empty cell; pass numbers as numbers."""
     # The byte-order mark tells Excel that this is UTF-8.
     with (
-        atomic_path(path) as draft,
+        atomic_path(path, path.with_stem(f"{path.stem} (newer)")) as draft,
         draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)

@@ -1,8 +1,17 @@
 """Users' text files, in whatever encoding their programs saved them."""
 
+import io
+
 import chardet
+
+# A class list of two words is too short to be told from every encoding that there is.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5hkscs", "cp932", "cp1252"),
+)
 
 
 def decode(data: bytes) -> str:
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
-    return data.decode(encoding or "utf-8", errors="replace")
+    """Every kind of line ending becomes a plain newline."""
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", "replace").read()

@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import SUFFIXES
+from leafscope.core.messages import Message
+from leafscope.core.text import decode
 
 MAX_BYTES = 20 * 2**20
 PHOTO_HEADINGS = (
@@ -38,22 +40,22 @@ class Row:
     cells: dict[str, str]
     """Trimmed text by column. A cell that the row lacks is empty."""
 
-    def error(self, cause: str) -> LeafscopeError:
-        return LeafscopeError(f"{self.file}, line {self.line}: {cause}")
+    def error(self, cause: Message | str) -> LeafscopeError:
+        return LeafscopeError(
+            Message("files.about-line", file=self.file, line=self.line, cause=cause)
+        )
 
     def number(self, column: str) -> float:
         """The cell as a number, with a decimal point or comma and any thousands marks."""
         text = unicodedata.normalize("NFKC", self.cells[column]).replace("−", "-")
         if _THOUSANDS_OR_DECIMALS.fullmatch(text):
-            raise self.error(
-                f"{column} {text!r} could have a thousands mark or three decimals: "
-                f"write {re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
-            )
+            ways = {"whole": re.sub("[.,]", "", text), "decimal": f"{text.replace(',', '.')}0"}
+            raise self.error(Message("files.ambiguous-number", column=column, text=text, **ways))
         if grouped := _GROUPED.fullmatch(text):
             text = f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['decimals'] or 0}"
         text = text.replace(",", ".")
         if not _PLAIN_NUMBER.fullmatch(text) or len(text) > 40:
-            raise self.error(f"{column} should be a number, not {self.cells[column]!r}")
+            raise self.error(Message("files.not-a-number", column=column, text=self.cells[column]))
         return float(text)
 
     def count(self, column: str) -> int:
@@ -65,7 +67,7 @@ class Row:
         else:
             value = self.number(column)
         if value < 0 or not value.is_integer():
-            raise self.error(f"{column} should be a whole number, zero or more, not {text!r}")
+            raise self.error(Message("files.not-a-count", column=column, text=text))
         return int(value)
 
 
@@ -80,12 +82,12 @@ def read_text(path: Path, most_bytes: int) -> str:
     """A text file that a person saved."""
     try:
         if path.stat().st_size > most_bytes:
-            raise LeafscopeError(f"{path}: larger than the limit of {most_bytes // 2**20} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise LeafscopeError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+            raise LeafscopeError(
+                Message("files.too-large", file=path, megabytes=most_bytes // 2**20)
+            )
+        return decode(path.read_bytes())
     except OSError as error:
-        raise LeafscopeError(f"{path}: {error.strerror}") from error
+        raise LeafscopeError(Message("core.about-file", file=path, cause=error.strerror)) from error
 
 
 def read_table(
@@ -98,7 +100,7 @@ def read_table(
     For example `read_table(path, {"photo": PHOTO_HEADINGS, "count": ("shoots",)})`.
     """
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise LeafscopeError(f"{path}: save the sheet as CSV (UTF-8), and give that file")
+        raise LeafscopeError(Message("files.spreadsheet", file=path))
     text = read_text(path, MAX_BYTES)
     known = {
         _heading_key(heading): name
@@ -108,7 +110,7 @@ def read_table(
     header_line, delimiter, columns = _find_header(path, text, known, set(required))
     named = [column for column in columns if column]
     if twice := [column for column in named if named.count(column) > 1]:
-        raise Row(path, header_line, {}).error(f"two columns could be {twice[0]!r}: rename one")
+        raise Row(path, header_line, {}).error(Message("files.column-twice", column=twice[0]))
     rows = []
     for line, cells in _records(path, text, delimiter, strict=True):
         is_header = [_column(cell, known) for cell in cells] == columns
@@ -117,12 +119,12 @@ def read_table(
         pairs = itertools.zip_longest(columns, cells, fillvalue="")
         row = Row(path, line, {column: cell for column, cell in pairs if column})
         if any(cells[len(columns) :]):
-            raise row.error(f"more cells than headings: quote a cell that holds {delimiter!r}")
+            raise row.error(Message("files.too-many-cells", delimiter=delimiter))
         rows.append(row)
     while rows and _heading_key(next(filter(None, rows[-1].cells.values()), "")) in _FOOTERS:
         rows.pop()
     if not rows:
-        raise LeafscopeError(f"{path}: no rows under its headings")
+        raise LeafscopeError(Message("files.no-rows", file=path))
     return Table(tuple(named), rows)
 
 
@@ -148,7 +150,7 @@ def _records(
             yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
-        raise Row(path, line, {}).error(f"not valid CSV; is a quote open? ({error})") from error
+        raise Row(path, line, {}).error(Message("files.open-quote")) from error
 
 
 def _find_header(
@@ -163,11 +165,8 @@ def _find_header(
                 found.append((line, delimiter, columns))
                 break
     if not found:
-        wanted = " and ".join(map(repr, sorted(required)))
-        raise LeafscopeError(
-            f"{path}: no row of headings that holds {wanted}. It needs two or more columns, "
-            "parted by commas, semicolons or tabs"
-        )
+        wanted = map(repr, sorted(required))
+        raise LeafscopeError(Message("files.no-headings", file=path, wanted=wanted))
     return min(found, key=lambda header: (header[0], -len(header[2])))
 
 
@@ -201,8 +200,6 @@ class PhotoIndex:
         """The photo that a row names, or None. Several that fit are an error."""
         found = self.matches(row.cells[column])
         if len(found) > 1:
-            raise row.error(
-                f"{row.cells[column]!r} could be {found[0]} or {found[1]}: "
-                "give its folder and extension"
-            )
+            name, (one, other) = row.cells[column], found[:2]
+            raise row.error(Message("files.ambiguous-photo", name=name, one=one, other=other))
         return found[0] if found else None
