@@ -1,49 +1,218 @@
-"""What the user says about a flight, checked for sense."""
+"""What the user says about a flight: one model behind the command, the form, Python and TOML."""
 
+import datetime as dt
 import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final, Literal
+
+from pydantic import Field, field_validator, model_validator
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.core.settings import Settings
 
 SHOOT_SIZE = 0.03
+"""In metres. It is assumed where the photos do not show a shoot's size."""
 THRESHOLD = 50.0
+ALL_PHOTOS = "All photos"
+FOLDERS: Final = "folders"
+_FOOTPRINT_SIDES = 0.05, 2000
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How to get from pixels to metres. `ScaleSettings` explains the fields."""
+
+    height: float | None = None
+    footprint: tuple[float, float] | None = None
+    canopy_height: float | None = None
+    pitch: float | None = None
+    shoot_size: float = SHOOT_SIZE
+    resized: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return (self.height, self.footprint, self.canopy_height) != (None, None, None)
+
+
+class ScaleSettings(Settings):
+    """All that decides which shoots a photo has, and on how much ground."""
+
+    height: float | None = Field(
+        default=None, ge=0.1, le=1000, description="Metres from the canopy up to the camera."
+    )
+    footprint: tuple[float, float] | None = Field(
+        default=None,
+        description="Metres of canopy in a straight-down photo, such as 1.93x1.29.",
+        json_schema_extra={"metavar": "WxH"},
+    )
+    canopy_height: float | None = Field(
+        default=None,
+        ge=-500,
+        le=500,
+        description="Metres from the take-off point up to the top of a level canopy.",
+    )
+    pitch: float | None = Field(
+        default=None,
+        ge=30,
+        le=90,
+        description="Degrees below the horizon; 90 is straight down. Default: from each photo.",
+    )
+    shoot_size: float | None = Field(
+        default=None,
+        ge=0.002,
+        le=0.5,
+        description="The side of a typical shoot's box, in metres. Default: found in the photos.",
+    )
+    resized: bool = Field(default=False, description="The photos were resized, and not cropped.")
+    model: str = Field(default="tea-shoots", description="A bundled model's name, or a path.")
+    classes: tuple[str, ...] = Field(
+        default=(), description="A class to count; repeat it for more. Default: the shoot classes."
+    )
+    confidence: float | None = Field(
+        default=None,
+        ge=0.001,
+        le=1,
+        description="The lowest score that counts. Default: the model's calibrated one.",
+    )
+    thorough: bool = Field(
+        default=False,
+        description="Look at each photo in several turns and sizes. It is slower, and finds more.",
+    )
+    device: str = Field(default="cpu", description="cpu, cuda or tensorrt.")
+
+    @property
+    def scale(self) -> Scale:
+        ways = self.height, self.footprint, self.canopy_height
+        return Scale(*ways, self.pitch, self.shoot_size or SHOOT_SIZE, self.resized)
+
+    @field_validator("footprint", mode="before")
+    @classmethod
+    def _typed_footprint(cls, value: object) -> object:
+        return parse_footprint(value) if isinstance(value, str) else value
+
+    @field_validator("pitch", mode="before")
+    @classmethod
+    def _below_the_horizon(cls, value: object) -> object:
+        """DJI's apps show straight down as -90."""
+        return None if value is None else str(value).strip().removeprefix("-")
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _model_path(cls, value: object) -> object:
+        return str(value) if isinstance(value, Path) else value
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _one_class(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_way_to_a_scale(self) -> "ScaleSettings":
+        if sum(way is not None for way in (self.height, self.footprint, self.canopy_height)) > 1:
+            raise LeafscopeError(Message("survey.one-scale"))
+        least, most = _FOOTPRINT_SIDES
+        if not all(least <= side <= most for side in self.footprint or ()):
+            raise LeafscopeError(Message("survey.footprint-range", least=least, most=most))
+        return self
+
+
+class PlotSettings(ScaleSettings):
+    """With how counts become verdicts. The page's form has these fields."""
+
+    plots: Path | Literal["folders"] | None = Field(
+        default=None,
+        description="A file of plot boundaries, or `folders` to make each subfolder a plot.",
+        json_schema_extra={"metavar": "FILE|folders"},
+    )
+    name: str = Field(
+        default=ALL_PHOTOS,
+        min_length=1,
+        max_length=200,
+        description="The name of the one plot that the photos make when no plots are given.",
+    )
+    threshold: float = Field(
+        default=THRESHOLD,
+        ge=0.001,
+        le=1e6,
+        description="Shoots per m² above which a plot is ready.",
+    )
+    height_error: float = Field(
+        default=0,
+        ge=0,
+        le=10,
+        description="Metres by which the height may be off. It widens the intervals.",
+    )
+    calibration: Path | None = Field(default=None, description="A file from `survey calibrate`.")
+    date: dt.date | None = Field(
+        default=None,
+        description="The day of the flight, for photos that carry none.",
+        json_schema_extra={"metavar": "YYYY-MM-DD"},
+    )
+    shoot_grams: float | None = Field(
+        default=None, gt=0, le=100, description="What one picked shoot weighs, for kilograms."
+    )
+    picker_kg: float | None = Field(
+        default=None, gt=0, le=10_000, description="Kilograms that one picker picks in a day."
+    )
+    canopy_share: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="The share of a plot's ground that is canopy like that in the photos.",
+    )
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        values = super().from_table(table, folder)
+        if isinstance(model := values.get("model"), str) and model.lower().endswith(".onnx"):
+            values["model"] = folder / model
+        return values | ({"plots": FOLDERS} if table.get("plots") == FOLDERS else {})
+
+
+class SurveySettings(PlotSettings):
+    """With what only a command or a program may choose."""
+
+    check_with: Path | None = Field(
+        default=None, description="A dataset of these photos, whose labels answer spot checks."
+    )
+    squares: int | None = Field(
+        default=None,
+        ge=1,
+        le=10_000,
+        description="Spot checks in each plot. Default: as many as settle its verdict.",
+    )
+    seed: int = Field(default=0, ge=0, description="For the random choice of squares.")
+    out: Path = Field(
+        default=Path("runs/survey"), description="The folder for results. Earlier ones are kept."
+    )
+
+    @model_validator(mode="after")
+    def _squares_need_labels(self) -> "SurveySettings":
+        if self.squares and not self.check_with:
+            raise LeafscopeError(Message("survey.squares-need-labels"))
+        return self
+
+
+def parse_footprint(text: str) -> tuple[float, float]:
+    # With an x between them, the numbers may have decimal commas.
+    if re.search("[x×*]", text, re.IGNORECASE):
+        text = re.sub("[x×*m米]", " ", text.replace(",", "."), flags=re.IGNORECASE)
+    elif re.fullmatch(r"\d+,\d+", text):  # One number, or two?
+        text = ""
+    try:
+        across, up = map(float, text.replace(",", " ").split())
+    except ValueError as error:
+        raise LeafscopeError(Message("survey.footprint-form")) from error
+    return across, up
 
 
 def require_between(option: str, value: float | None, least: float, most: float, unit: str) -> None:
     if value is not None and not (math.isfinite(value) and least <= value <= most):
         raise LeafscopeError(f"{option} must be from {least:g} to {most:g} {unit}, not {value:g}")
-
-
-@dataclass(frozen=True)
-class Scale:
-    """How to get from pixels to metres. Without one of the first three, there is no density."""
-
-    height: float | None = None
-    """Of the camera above the canopy."""
-    footprint: tuple[float, float] | None = None
-    """The sides of the ground that a straight-down photo covers."""
-    canopy_height: float | None = None
-    """Of the canopy's top above the take-off point."""
-    pitch: float | None = None
-    """Degrees below the horizon, in place of what the photos say."""
-    shoot_size: float = SHOOT_SIZE
-    """A typical shoot's box, as the root of its area."""
-    resized: bool = False
-    """Photos that are not the camera's size were resized, not cropped."""
-
-    def __post_init__(self) -> None:
-        if sum(way is not None for way in (self.height, self.footprint, self.canopy_height)) > 1:
-            raise LeafscopeError("give only one of --height, --footprint and --canopy-height")
-        require_between("--height", self.height, 0.1, 1000, "metres")
-        require_between("--canopy-height", self.canopy_height, -500, 500, "metres")
-        require_between("--pitch", self.pitch, 30, 90, "degrees below the horizon")
-        require_between("--shoot-size", self.shoot_size, 0.002, 0.5, "metres")
-        for side in self.footprint or ():
-            require_between("each side of --footprint", side, 0.05, 2000, "metres")
-
-    @property
-    def is_known(self) -> bool:
-        return (self.height, self.footprint, self.canopy_height) != (None, None, None)
 
 
 @dataclass(frozen=True)

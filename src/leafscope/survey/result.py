@@ -1,0 +1,224 @@
+"""A survey's result: the record that the store keeps, and that every page, file and table shows."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from functools import cache, cached_property
+from pathlib import Path, PurePath
+from typing import Annotated, Any, Literal, TypeAlias
+
+import shapely
+from pydantic import PlainValidator, TypeAdapter
+
+from leafscope.core.messages import Message
+from leafscope.survey.settings import ALL_PHOTOS, SurveySettings
+
+FORMAT_VERSION = 2
+Verdict: TypeAlias = Literal["ready", "not_ready", "unknown"]
+Shape: TypeAlias = Annotated[shapely.Geometry, PlainValidator(shapely.geometry.shape)]
+VERDICTS = {
+    "ready": Message("survey.ready"),
+    "not_ready": Message("survey.not-ready"),
+    "unknown": Message("survey.unknown"),
+}
+_URGENCY = {"ready": 0, "unknown": 1, "not_ready": 2}
+
+
+@dataclass(frozen=True)
+class PhotoResult:
+    name: str
+    """The path from the survey's folder, with forward slashes."""
+    digest: str
+    width: int
+    height: int
+    count: int
+    resampling: float = 1
+    """The `scale` that the Detector was given, for the photo at its full size."""
+    taken: datetime | None = None
+    position: tuple[float, float] | None = None
+    """Latitude and longitude."""
+    outline: Shape | None = None
+    """Its footprint in degrees, or failing that its position."""
+    area_m2: float | None = None
+    sides_m: tuple[float, float] | None = None
+    density: float | None = None
+    plot: str | None = None
+    used_m2: float = 0
+    reason: Message | None = None
+    """Why it adds no ground to a plot."""
+
+
+@dataclass(frozen=True)
+class UsedGround:
+    """The part of a photo that lies in its plot and that no earlier photo showed."""
+
+    photo: str
+    digest: str
+    count: int
+    area: float
+    share: float = 1
+    """Of the photo's ground."""
+    polygon: Shape | None = None
+    """In the photo's pixels. None is the whole photo."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The shoots on the photographed ground by the spot checks alone, with their 95% interval."""
+
+    squares: int
+    shoots: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class PlotResult:
+    name: str
+    outline: Shape | None = None
+    """Its boundary or, where none was given, the photos' extent."""
+    hectares: float | None = None
+    """Known only from a boundary."""
+    used: tuple[UsedGround, ...] = ()
+    """In the order flown."""
+    photos: int = 0
+    count: int = 0
+    area_m2: float = 0
+    """The totals of `used`."""
+    scale_margin: float = 0
+    """The doubt of the photos' area, as a 95% margin on a log scale."""
+    flown: datetime | None = None
+    is_old: bool = False
+    """Flown days before the survey's latest plot."""
+    density: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict = "unknown"
+    advice: Message | None = None
+    order: int | None = None
+    checked: Checked | None = None
+    kg: float | None = None
+    kg_low: float | None = None
+    kg_high: float | None = None
+    picker_days: float | None = None
+
+    @property
+    def title(self) -> Message | str:
+        return title_of(self.name)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    name: str
+    reason: Message
+
+
+@dataclass(frozen=True)
+class ModelUsed:
+    path: str
+    digest: str
+    confidence: float
+    simulated: bool
+    classes: tuple[str, ...]
+    """Those that were counted."""
+
+
+@dataclass(frozen=True)
+class SurveyResult:
+    run_id: int
+    source: Path
+    settings: SurveySettings
+    model: ModelUsed
+    photos: tuple[PhotoResult, ...] = ()
+    plots: tuple[PlotResult, ...] = ()
+    """In picking order."""
+    earlier: tuple[PlotResult, ...] = ()
+    """Of earlier flights over the same plots."""
+    unreadable: tuple[Unreadable, ...] = ()
+    notes: tuple[Message, ...] = ()
+    basis: tuple[Message, ...] = ()
+    """What the figures rest on: the scale, the boundaries, the model and its error."""
+    calibration: float | None = None
+    """What the counts were multiplied by."""
+    shoot_size: float | None = None
+    """In metres: as measured in the photos, or as stated."""
+    folder: Path | None = None
+    """Where its files were written."""
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def headline(self) -> Message:
+        measured = [plot for plot in self.plots if plot.order]
+        if not measured:
+            return Message("survey.no-density")
+        if measured[0].verdict == "ready":
+            return Message("survey.pick-first", plot=measured[0].title)
+        if old := next((plot for plot in measured if plot.verdict == "ready"), None):
+            day = old.flown and old.flown.date()
+            return Message("survey.was-ready", plot=old.title, day=day)
+        is_settled = all(plot.verdict != "unknown" and not plot.is_old for plot in self.plots)
+        return Message("survey.none-ready" if is_settled else "survey.none-known-ready")
+
+    @property
+    def originals(self) -> list[PhotoResult]:
+        """The photos without their copies."""
+        return list({photo.digest: photo for photo in reversed(self.photos)}.values())[::-1]
+
+    def with_plots(self, plots: Iterable[PlotResult]) -> "SurveyResult":
+        return replace(self, plots=ranked(plots))
+
+    def photo(self, name: str) -> PhotoResult:
+        return self._photos_by_name[name]
+
+    def path_of(self, photo: PhotoResult | Unreadable) -> Path:
+        return self.source / photo.name
+
+    @cached_property
+    def _photos_by_name(self) -> dict[str, PhotoResult]:
+        return {photo.name: photo for photo in self.photos}
+
+    def to_stored(self) -> Any:
+        return json.loads(json.dumps(self, default=_plain))
+
+    @classmethod
+    def from_stored(cls, stored: Any) -> "SurveyResult":
+        return _adapter().validate_python(stored)
+
+
+def title_of(name: str) -> Message | str:
+    """A plot's name for a reader. Only the one that leafscope gave is translated."""
+    return Message("survey.all-photos") if name == ALL_PHOTOS else name
+
+
+def ranked(plots: Iterable[PlotResult]) -> tuple[PlotResult, ...]:
+    """The latest flights first; then ready, unknown and not ready; then the densest."""
+    plots = sorted(plots, key=lambda plot: plot.name)
+    measured = sorted(
+        (plot for plot in plots if plot.density is not None),
+        key=lambda plot: (plot.is_old, _URGENCY[plot.verdict], -(plot.density or 0)),
+    )
+    return (
+        *(replace(plot, order=order) for order, plot in enumerate(measured, 1)),
+        *(replace(plot, order=None) for plot in plots if plot.density is None),
+    )
+
+
+@cache
+def _adapter() -> TypeAdapter[SurveyResult]:
+    return TypeAdapter(SurveyResult)
+
+
+def _plain(value: Any) -> Any:
+    """Not pydantic's own JSON, which refuses a file name that is not UTF-8."""
+    if isinstance(value, Message):
+        return value.as_json()
+    if isinstance(value, SurveySettings):
+        return value.model_dump()
+    if isinstance(value, shapely.Geometry):
+        return shapely.geometry.mapping(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, PurePath):
+        return str(value)
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
