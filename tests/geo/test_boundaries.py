@@ -1,12 +1,15 @@
 import json
+import re
 import zipfile
 
 import pytest
+import shapefile
 import shapely
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.geo.boundaries import MAX_BYTES, read_plots
+from leafscope.geo.boundaries import MAX_BYTES, Plot, read_plots
+from leafscope.geo.distance import far_from
 
 RING = [[120.0, 30.0], [120.002, 30.0], [120.002, 30.001], [120.0, 30.001], [120.0, 30.0]]
 HOLE = [[120.001, 30.0002], [120.0015, 30.0002], [120.001, 30.0008], [120.001, 30.0002]]
@@ -107,8 +110,10 @@ def shaped(points):
     ("text", "cause"),
     [
         ("", "not GeoJSON"),
-        ("<kml>", "not GeoJSON or KML"),
-        ("[1]", "malformed"),
+        ("<kml>", "cut off or damaged at line 1"),
+        ("<gpx/>", "not GeoJSON, KML"),
+        ('{"type": "Fea', "cut off or damaged"),
+        ("[1]", "not GeoJSON"),
         (collection(), "no polygon"),
         (shaped([point[::-1] for point in RING]), "longitude first"),
         (shaped(IN_UTM), "WGS 84"),
@@ -116,15 +121,151 @@ def shaped(points):
         (shaped(RING[:2]), "malformed"),
         (shaped([["east", "north"]] * 4), "malformed"),
         (collection({"type": "polygon", "coordinates": [RING]}), "not a GeoJSON geometry"),
-        (collection(POLYGON, crs={"properties": {"name": "mine"}}), "malformed"),
+        (collection(POLYGON, crs={"properties": {"name": "mine"}}), "coordinate system"),
         (shaped([[float("nan"), 30], *RING]), "malformed"),
         ("[" * 200_000, "nested too deeply"),
         ("<Placemark>" * 999 + "</Placemark>" * 999, "nested too deeply"),
         (" " * (MAX_BYTES + 1), "limit of 20"),
-        ('<!DOCTYPE kml [<!ENTITY a "a">]><kml>&a;</kml>', "malformed"),
+        ('<!DOCTYPE kml [<!ENTITY a "a">]><kml>&a;</kml>', "entities"),
+        (kml("<NetworkLink><Link><href>../a.kml</href></Link></NetworkLink>"), "only links.*a.kml"),
     ],
     ids=lambda value: value[:20],
 )
 def test_bad_boundaries_name_their_cause(read, text, cause):
     with pytest.raises(LeafscopeError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared", "name"),
+    [
+        ("gbk", "GB2312", "东坡"),
+        ("big5", "Big5", "東坡茶園"),
+        ("utf-16", "UTF-16", "东坡"),
+        ("utf-16", "UTF-8", "东坡"),
+        ("cp1252", "windows-1252", "Côte d’été"),
+    ],
+)
+def test_kml_in_any_encoding_and_under_any_name(tmp_path, encoding, declared, name):
+    text = kml(polygon(ring()), f"<name>{name}</name>").replace("UTF-8", declared)
+    (tmp_path / "plots.ovkml").write_bytes(text.encode(encoding))
+    assert [plot.name for plot in read_plots(tmp_path / "plots.ovkml")] == [name]
+
+
+def test_prefixes_need_no_declaration(read):
+    text = kml(polygon(ring()) + "<gx:drawOrder>1</gx:drawOrder>", space=' xsi:schemaLocation="a"')
+    assert read(f"\n{text}", ".xml")[0].outline.equals(shapely.Polygon(RING))
+
+
+def test_layers_linked_inside_a_kmz(tmp_path):
+    with zipfile.ZipFile(tmp_path / "inner.kmz", "w") as archive:
+        archive.writestr("doc.kml", kml(polygon(ring(HOLE)), "<name>B</name>"))
+    with zipfile.ZipFile(tmp_path / "plots.kmz", "w") as archive:
+        link = "<NetworkLink><Link><href>layers/a.kml</href></Link></NetworkLink>"
+        archive.writestr("doc.kml", f"<kml><Document>{link}</Document></kml>")
+        archive.writestr("layers/a.kml", kml(polygon(ring()), "<name>A</name>"))
+        archive.write(tmp_path / "inner.kmz", "layers/b.kmz")
+        archive.writestr("__MACOSX/._doc.kml", b"\0\5")
+    assert [plot.name for plot in read_plots(tmp_path / "plots.kmz")] == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ([{"fid": 1, "id": None, "Field_Name": "Upper"}, {"Field_Name": "Low"}], ["Upper", "Low"]),
+        ([{"id": 1, "Talhão": "Alto", "ha": "1,5"}, {"id": 2, "Talhão": "Sul"}], ["Alto", "Sul"]),
+        ([{"участок": "Юг", "fill": "#fff", "stroke": "#000"}], ["Юг"]),
+        ([{"crop": "tea", "圃場": "東"}, {"crop": "tea", "圃場": "西"}], ["東", "西"]),
+        ([{"负责人": "王", "地块名称": "东"}, {"负责人": "李", "地块名称": "西"}], ["东", "西"]),
+        ([{"id": 7, "crop": "tea"}, {"id": 8, "crop": "tea"}], ["7", "8"]),
+        ([{"owner": "Li", "soil": "clay"}], ["Plot 1"]),
+        ([{"name": "A"}, {"name": "A"}, {"name": "A (1)"}], ["A (2)", "A (3)", "A (1)"]),
+    ],
+)
+def test_the_name_is_found_under_any_heading(read, rows, names):
+    features = [{"type": "Feature", "properties": row, "geometry": POLYGON} for row in rows]
+    plots = read(json.dumps({"type": "FeatureCollection", "features": features}))
+    assert [plot.name for plot in plots] == names
+
+
+def write_shapefile(folder, system=4326, encoding="utf-8", code_page=None):
+    project = Transformer.from_crs(4326, system, always_xy=True).transform
+    with shapefile.Writer(folder / "plots", encoding=encoding) as layer:
+        layer.field("面积", "N", decimal=2)
+        layer.field("地块", "C")
+        for name, rings in (("东坡一号茶园", [RING[::-1], HOLE]), ("西坡老茶园", [HOLE[::-1]])):
+            layer.poly([[project(*point) for point in ring] for ring in rings])
+            layer.record(1.5, name)
+    (folder / "plots.prj").write_text(CRS.from_epsg(system).to_wkt("WKT1_ESRI"))
+    if code_page:
+        (folder / "plots.cpg").write_text(code_page)
+    return folder / "plots.shp"
+
+
+def zipped(folder):
+    files = sorted(folder.iterdir())
+    with zipfile.ZipFile(folder / "plots.zip", "w") as archive:
+        for file in files:
+            archive.write(file, f"导出/{file.name.upper()}")
+    return folder / "plots.zip"
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+@pytest.mark.parametrize(
+    "saved", [(4326, "utf-8", "UTF-8"), (32651, "gbk", "936"), (4549, "gbk"), (3857, "utf-8")]
+)
+def test_a_shapefile_in_its_own_projection_and_encoding(tmp_path, saved, is_zipped):
+    path = write_shapefile(tmp_path, *saved)
+    east, west = read_plots(zipped(tmp_path) if is_zipped else path)
+    assert (east.name, west.name) == ("东坡一号茶园", "西坡老茶园")
+    assert east.outline.hausdorff_distance(shapely.Polygon(RING, [HOLE])) < 1e-8
+    assert east.outline.area == pytest.approx(shapely.Polygon(RING, [HOLE]).area)
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+@pytest.mark.parametrize(
+    ("part", "kept", "cause"),
+    [
+        (".dbf", None, "incomplete: it lacks .dbf"),
+        (".prj", None, "its .prj file"),
+        (".prj", 30, "coordinate system"),
+        (".shp", 100, "incomplete or damaged"),
+        (".dbf", 120, "incomplete or damaged"),
+    ],
+)
+def test_an_incomplete_shapefile_says_so(tmp_path, part, kept, cause, is_zipped):
+    path = write_shapefile(tmp_path, 32651)
+    file = path.with_suffix(part)
+    file.write_bytes(file.read_bytes()[:kept]) if kept else file.unlink()
+    with pytest.raises(LeafscopeError, match=cause):
+        read_plots(zipped(tmp_path) if is_zipped else path)
+
+
+# One place in Shanghai in each system, from the tests of the eviltransform library.
+WGS84, GCJ02 = (121.5272106, 31.1774276), (121.531541859215, 31.17530398364597)
+# And one in Beijing, from the coordtransform library.
+BEIJING, BD09 = (116.3977555, 39.9135957), (116.4103695, 39.9213370)
+
+
+def around(place, reach=1e-4):
+    return shapely.Point(place).buffer(reach, quad_segs=1)
+
+
+def test_ovitals_shifted_coordinates_are_put_back(read):
+    body = polygon(ring(around(GCJ02).exterior.coords)) + "<OvCoordType>GCJ02</OvCoordType>"
+    assert read(kml(body))[0].outline.hausdorff_distance(around(WGS84)) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("drawn", "flown", "said"),
+    [
+        (GCJ02, WGS84, r"is 46\d m away.*GCJ-02"),
+        (BD09, BEIJING, r"is 1\d\d\d m away.*BD-09"),
+        ((-0.37, 35.28), (35.28, -0.37), r"km away.*swapped"),
+        ((35.28, 0.37), (35.28, -0.37), r"is 82 km away.*south is negative"),
+        ((35.29, -0.37), (35.28, -0.37), r"is 110\d m away.*boundaries of this field"),
+    ],
+)
+def test_plots_far_from_every_photo_get_the_distance_and_the_cause(drawn, flown, said):
+    assert re.search(said, str(far_from([Plot("A", around(drawn))], [flown[::-1]])))
+    assert far_from([Plot("A", around(flown))], [flown[::-1], (0.1, 0.1)]) is None

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Voice
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.simulate.flight import Shot
+from leafscope.survey.ground.cameras import NoFootprintError
 from leafscope.survey.ground.footprint import footprint_of
 from leafscope.survey.readings import view_of
 from leafscope.survey.settings import Scale
@@ -83,11 +85,12 @@ def test_it_undoes_the_simulators_projection(pitch, yaw, height):
         (mavic(camera="Unknown", focal_35mm=28, height=3078), LOW, "sensor of unknown size"),
         (mavic(pitch=60), Scale(footprint=(2, 1.5)), "straight-down"),
         (mavic(width=3000, height=3000), Scale(footprint=(2, 1.5)), "not the shape"),
-        (mavic(), Scale(height=10), "too high"),
     ],
 )
 def test_scale_is_never_guessed(photo, scale, reason):
-    assert reason in view_of(photo, scale, 43).problem
+    with pytest.raises(NoFootprintError) as refusal:
+        footprint_of(photo, scale)
+    assert reason in Voice(audience="terminal").say(refusal.value.message)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +121,6 @@ def test_real_dji_photos(shared_data):
     assert high.position == pytest.approx((46.842607, -91.994560), abs=1e-6)
     view = view_of(high, Scale(canopy_height=0), 43)
     assert view.footprint.sides == pytest.approx((69, 39), rel=0.01)
-    assert "too high" in view.problem
+    assert "too high" in str(view.problem)
     cropped = read_metadata(shared_data / "dji-photos" / "cropped_DJI_0005.JPG")
-    assert "no longer fits" in view_of(cropped, Scale(height=1.5, resized=True), 43).problem
+    assert "no longer fits" in str(view_of(cropped, Scale(height=1.5, resized=True), 43).problem)

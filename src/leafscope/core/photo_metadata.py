@@ -1,19 +1,24 @@
-"""What a photo says of itself in EXIF and DJI's XMP: where, when, and through which lens."""
+"""What a photo says of itself in EXIF and XMP: where, when, and through which lens."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from leafscope.core.drone_tags import (
+    calibrated_lens,
+    camera_angles,
+    laser_distance,
+    number_in,
+    properties_of,
+)
 from leafscope.core.images import is_quarter_turned, open_image
-
-# Cameras write a property as an attribute, and editors rewrite it as an element.
-_XMP_PROPERTY = re.compile(rb"""\b(?:drone-dji|crs):(\w+)\s*(?:=\s*["']|>)([^"'<>]*)""")
+from leafscope.core.lens import Lens
 
 
 @dataclass(frozen=True)
@@ -42,27 +47,29 @@ class PhotoMetadata:
     yaw: float | None = None
     """Degrees clockwise from north."""
     roll: float | None = None
+    lens: Lens | None = None
+    """As its maker calibrated it, in pixels of the camera's full picture."""
+    laser_distance: float | None = None
+    """Metres to what the picture's middle shows, from the camera's rangefinder."""
 
 
-def read_metadata(path: Path) -> PhotoMetadata:
-    """Read the tags without decoding the picture."""
-    with open_image(path) as image:
-        width, height = image.size[::-1] if is_quarter_turned(image) else image.size
-        exif = image.getexif()
-        tags = {**exif, **exif.get_ifd(IFD.Exif)}
-        gps = exif.get_ifd(IFD.GPSInfo)
-        packet = image.info.get("xmp") or b""
-    xmp = {
-        name.decode(): value.decode(errors="replace").strip()
-        for name, value in _XMP_PROPERTY.findall(packet if isinstance(packet, bytes) else b"")
-        if value.strip()
-    }
-    pitch = _number(xmp.get("GimbalPitchDegree"))
+def read_metadata(path: Path, data: bytes | None = None) -> PhotoMetadata:
+    """Read the tags without decoding the picture. `data` is the file, if it is in memory."""
+    with open_image(path, data) as image:
+        return _metadata_of(image)
+
+
+def _metadata_of(image: Image.Image) -> PhotoMetadata:
+    width, height = image.size[::-1] if is_quarter_turned(image) else image.size
+    exif = image.getexif()
+    tags = {**exif, **exif.get_ifd(IFD.Exif)}
+    xmp = properties_of(image.info.get("xmp"))
     recorded = _positive(tags.get(Base.ExifImageWidth)), _positive(tags.get(Base.ExifImageHeight))
+    yaw, pitch, roll = camera_angles(xmp)
     return PhotoMetadata(
         width=width,
         height=height,
-        position=_exif_position(gps) or _xmp_position(xmp),
+        position=_exif_position(exif.get_ifd(IFD.GPSInfo)) or _xmp_position(xmp),
         taken=_time(tags.get(Base.DateTimeOriginal)),
         camera=_text(tags.get(Base.Model)),
         focal_mm=_positive(tags.get(Base.FocalLength)),
@@ -71,10 +78,12 @@ def read_metadata(path: Path) -> PhotoMetadata:
         recorded_size=(int(recorded[0]), int(recorded[1])) if recorded[0] and recorded[1] else None,
         marked_cropped=xmp.get("HasCrop", "").lower() == "true",
         turned=tags.get(Base.Orientation) in range(2, 9),
-        above_take_off=_number(xmp.get("RelativeAltitude")),
-        pitch=None if pitch is None else -pitch,
-        yaw=_number(xmp.get("GimbalYawDegree", xmp.get("FlightYawDegree"))),
-        roll=_number(xmp.get("GimbalRollDegree")),
+        above_take_off=number_in(xmp.get("RelativeAltitude")),
+        pitch=pitch,
+        yaw=yaw,
+        roll=roll,
+        lens=calibrated_lens(xmp),
+        laser_distance=laser_distance(xmp),
     )
 
 
@@ -88,16 +97,8 @@ def _text(value: object) -> str:
     return text.partition("\0")[0].strip()
 
 
-def _number(value: Any) -> float | None:
-    try:
-        number = float(value)
-    except (TypeError, ValueError, ZeroDivisionError):
-        return None
-    return number if math.isfinite(number) else None
-
-
 def _positive(value: object) -> float | None:
-    number = _number(value)
+    number = number_in(value)
     return number if number is not None and number > 0 else None
 
 
@@ -120,12 +121,12 @@ def _exif_position(gps: Mapping[int, Any]) -> tuple[float, float] | None:
 def _xmp_position(xmp: Mapping[str, str]) -> tuple[float, float] | None:
     # Some DJI firmware misspells the longitude.
     longitude = xmp.get("GpsLongitude", xmp.get("GpsLongtitude"))
-    return _fix(_number(xmp.get("GpsLatitude")), _number(longitude))
+    return _fix(number_in(xmp.get("GpsLatitude")), number_in(longitude))
 
 
 def _degrees(value: object, hemisphere: object, signs: Mapping[str, int]) -> float | None:
     sign = signs.get(_text(hemisphere)[:1].upper())
-    parts = [_number(part) for part in (value if isinstance(value, tuple) else (value,))]
+    parts = [number_in(part) for part in (value if isinstance(value, tuple) else (value,))]
     if sign is None or None in parts:
         return None
     return sign * math.fsum(abs(part or 0) / 60**place for place, part in enumerate(parts))

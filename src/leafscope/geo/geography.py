@@ -21,6 +21,11 @@ def to_metres(degrees: Floats, origin: tuple[float, float]) -> Floats:
     return metres
 
 
+def metres_between(one: Floats, other: Floats) -> float:
+    """Between two points in degrees, however far apart."""
+    return float(_EARTH.inv(one[0], one[1], other[0], other[1])[2])
+
+
 def _degrees_per_metre(latitude: float) -> Floats:
     east, north = _EARTH.fwd(0, latitude, 90, 1), _EARTH.fwd(0, latitude, 0, 1)
     return np.array([east[0], north[1] - latitude])

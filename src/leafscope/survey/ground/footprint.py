@@ -1,4 +1,4 @@
-"""The ground that a photo covers, for a level canopy and a pinhole camera."""
+"""The ground that a photo covers, for a level canopy."""
 
 import math
 from dataclasses import dataclass
@@ -9,16 +9,19 @@ import shapely
 from numpy.typing import ArrayLike
 
 from leafscope.core.arrays import Floats
+from leafscope.core.lens import Lens
+from leafscope.core.messages import Message
 from leafscope.core.photo_metadata import PhotoMetadata
-from leafscope.survey.ground.cameras import NoFootprintError, focal_pixels
+from leafscope.survey.ground.cameras import NoFootprintError, lens_of
 from leafscope.survey.settings import Scale
 
 _LEAST_HEIGHT = 0.1
-_STRAIGHT_DOWN = 80
-"""From this pitch on, tilt adds under 6% to the area."""
+_STRAIGHT_DOWN = 10
+"""Within this many degrees of it, tilt adds under 6% to the area."""
 _FLATTEST_RAY = 15
 """Nearer the horizon than this many degrees, bushes hide one another."""
 _FOOTPRINT_SHAPE_TOLERANCE = 0.15
+_POINTS_A_SIDE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +30,20 @@ class Footprint:
     height: int
     """Of the photo, in pixels."""
     homography: Floats
-    """From pixels to metres east and north of the camera."""
+    """From the lens's rays to metres east and north of the camera; without a lens, from pixels."""
     camera_height: float | None = None
+    lens: Lens | None = None
+    area_margin: float = 0
+    """The 95% margin of the area's logarithm that the focal length's doubt causes."""
+    is_ranged: bool = False
+    """Whether the camera's rangefinder gave the height."""
 
     def on_ground(self, pixels: ArrayLike) -> Floats:
-        mapped = np.asarray(pixels, float) @ self.homography[:, :2].T + self.homography[:, 2]
-        ground: Floats = mapped[..., :2] / mapped[..., 2:]
-        return ground
+        return _mapped(self.homography, self._rays(pixels))
+
+    def in_pixels(self, ground: ArrayLike) -> Floats:
+        rays = _mapped(np.linalg.inv(self.homography), np.asarray(ground, float))
+        return self.lens.pixels(rays) + self._middle if self.lens else rays
 
     @property
     def pixel_corners(self) -> Floats:
@@ -46,8 +56,15 @@ class Footprint:
         return self.on_ground(self.pixel_corners)
 
     @cached_property
+    def outline(self) -> Floats:
+        """The photo's edge on the ground, which a distorting lens bends between the corners."""
+        steps = _POINTS_A_SIDE if self.lens and self.lens.distorts else 1
+        ends = self.pixel_corners, np.roll(self.pixel_corners, -1, axis=0)
+        return self.on_ground(np.linspace(*ends, steps, endpoint=False, axis=1).reshape(-1, 2))
+
+    @cached_property
     def area(self) -> float:
-        return float(shapely.Polygon(self.corners).area)
+        return float(shapely.Polygon(self.outline).area)
 
     @property
     def sides(self) -> tuple[float, float]:
@@ -56,73 +73,95 @@ class Footprint:
         left, right, top, bottom = self.on_ground(edges)
         return math.dist(left, right), math.dist(top, bottom)
 
+    @property
+    def flattest_ray(self) -> float:
+        """Degrees below the horizon."""
+        rays = np.column_stack([self._rays(self.pixel_corners), np.ones(4)])
+        downward = rays @ self.homography[2] / np.linalg.norm(rays, axis=1)
+        return float(np.degrees(np.arcsin(downward.min())))
+
     def pixels_per_metre(self, pixel: ArrayLike) -> float:
         """The root of the pixels that a square metre there takes up."""
-        depth = self.homography[2] @ np.append(pixel, 1)
-        return math.sqrt(abs(depth**3 / np.linalg.det(self.homography)))
+        steps = np.array([(0.5, 0), (0, 0.5)])
+        one_pixel = self.on_ground(pixel + steps) - self.on_ground(pixel - steps)
+        return 1 / math.sqrt(abs(np.linalg.det(one_pixel)))
+
+    @property
+    def _middle(self) -> Floats:
+        return np.array([self.width, self.height]) / 2
+
+    def _rays(self, pixels: ArrayLike) -> Floats:
+        points = np.asarray(pixels, float)
+        return self.lens.rays(points - self._middle) if self.lens else points
 
 
 def footprint_of(photo: PhotoMetadata, scale: Scale) -> Footprint:
     """Raises NoFootprintError rather than guess."""
-    pitch = photo.pitch if scale.pitch is None else scale.pitch
+    yaw, pitch, roll = _right_way_up(photo)
+    if scale.pitch is not None:
+        pitch = scale.pitch
+    is_tilted = pitch is not None and abs(pitch - 90) > _STRAIGHT_DOWN
     if scale.footprint:
-        return _as_stated(photo, scale.footprint, pitch)
-    height = _height_above_canopy(photo, scale)
-    focal = focal_pixels(photo, resized=scale.resized)
+        if is_tilted:
+            raise NoFootprintError(Message("ground.footprint-but-tilted", pitch=round(pitch or 0)))
+        return _as_stated(photo, scale.footprint, _camera_axes(yaw, 90, roll))
+    height = photo.laser_distance or _height_above_canopy(photo, scale)
+    lens, doubt = lens_of(photo, resized=scale.resized)
     if pitch is None:
-        raise NoFootprintError(
-            "its metadata does not say where the camera pointed: give --pitch (90 is straight down)"
-        )
-    if (photo.turned or photo.height > photo.width) and pitch < _STRAIGHT_DOWN:
-        raise NoFootprintError("it is tilted and was turned afterwards, so its far side is unknown")
-    to_ray = np.array([[1, 0, -photo.width / 2], [0, 1, -photo.height / 2], [0, 0, focal]]) / focal
-    rays = _camera_axes(photo.yaw or 0, pitch, photo.roll or 0) @ to_ray
-    footprint = Footprint(photo.width, photo.height, np.diag([height, height, -1]) @ rays, height)
-
-    corner_rays = np.column_stack([footprint.pixel_corners, np.ones(4)]) @ rays.T
-    dips = np.degrees(np.arcsin(-corner_rays[:, 2] / np.linalg.norm(corner_rays, axis=1)))
-    if dips.min() < _FLATTEST_RAY:
-        raise NoFootprintError(
-            f"the camera pointed {pitch + 0:.0f}° below the horizon, too flat to measure ground. "
-            "If that is wrong, give --pitch"
-        )
+        raise NoFootprintError(Message("ground.no-pitch"))
+    if is_tilted and (photo.turned or photo.height > photo.width):
+        raise NoFootprintError(Message("ground.tilted-and-turned"))
+    if is_ranged := photo.laser_distance is not None:
+        height *= math.sin(math.radians(pitch))
+    to_ground = np.diag([height, height, -1]) @ _camera_axes(yaw, pitch, roll)
+    margin = 2 * math.log1p(doubt)
+    footprint = Footprint(photo.width, photo.height, to_ground, height, lens, margin, is_ranged)
+    if footprint.flattest_ray < _FLATTEST_RAY:
+        raise NoFootprintError(Message("ground.too-flat", pitch=round(min(pitch, 180 - pitch))))
     return footprint
+
+
+def _right_way_up(photo: PhotoMetadata) -> tuple[float, float | None, float]:
+    """Near straight down, gimbals report the same view with roll and yaw both half a turn on."""
+    yaw, pitch, roll = photo.yaw or 0, photo.pitch, photo.roll or 0
+    if math.cos(math.radians(roll)) >= 0:
+        return yaw, pitch, roll
+    return yaw + 180, None if pitch is None else 180 - pitch, roll + 180
 
 
 def _height_above_canopy(photo: PhotoMetadata, scale: Scale) -> float:
     if scale.height is not None:
         return scale.height
     if scale.canopy_height is None:
-        raise NoFootprintError(
-            "the height above the canopy is unknown: give --height, --footprint or --canopy-height"
-        )
+        raise NoFootprintError(Message("ground.no-height"))
     if photo.above_take_off is None:
-        raise NoFootprintError("its metadata gives no height above take-off: give --height")
+        raise NoFootprintError(Message("ground.no-altitude"))
     if photo.above_take_off - scale.canopy_height < _LEAST_HEIGHT:
         raise NoFootprintError(
-            f"at {photo.above_take_off:g} m above take-off it was not above a canopy of "
-            f"{scale.canopy_height:g} m: check --canopy-height, or give --height"
+            Message(
+                "ground.below-canopy", altitude=photo.above_take_off, canopy=scale.canopy_height
+            )
         )
     return photo.above_take_off - scale.canopy_height
 
 
-def _as_stated(photo: PhotoMetadata, sides: tuple[float, float], pitch: float | None) -> Footprint:
-    if pitch is not None and pitch < _STRAIGHT_DOWN:
-        raise NoFootprintError(
-            f"--footprint is for straight-down photos, and this one has a pitch of "
-            f"{pitch + 0:.0f}°: give --height"
-        )
+def _as_stated(photo: PhotoMetadata, sides: tuple[float, float], axes: Floats) -> Footprint:
     across, up = sorted(sides, reverse=photo.width >= photo.height)
     if abs(math.log(across / up * photo.height / photo.width)) > _FOOTPRINT_SHAPE_TOLERANCE:
+        size = f"{photo.width}×{photo.height}"
         raise NoFootprintError(
-            f"at {photo.width}×{photo.height} it has not the shape of the --footprint, "
-            f"{across:g} m × {up:g} m"
+            Message("ground.not-footprints-shape", size=size, across=across, up=up)
         )
     to_metres = np.array(
         [[across / photo.width, 0, -across / 2], [0, up / photo.height, -up / 2], [0, 0, 1]]
     )
-    axes = _camera_axes(photo.yaw or 0, 90, photo.roll or 0)
     return Footprint(photo.width, photo.height, np.diag([1, 1, -1]) @ axes @ to_metres)
+
+
+def _mapped(homography: Floats, points: Floats) -> Floats:
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    divided: Floats = mapped[..., :2] / mapped[..., 2:]
+    return divided
 
 
 def _camera_axes(yaw: float, pitch: float, roll: float) -> Floats:
