@@ -81,7 +81,7 @@ def test_every_code_in_use_is_worded_with_the_values_that_it_is_given(area):
 def test_every_entry_is_in_use(area):
     phrases = {text for template in TEMPLATES for text in phrases_of(template)}
     unused = [key for key in entries(area) if key not in files_by_text() and key not in phrases]
-    assert [key for key in unused if ".field." not in key] == []
+    assert [key for key in unused if not re.search(r"\.(field|class)\.", key)] == []
 
 
 @pytest.mark.parametrize("template", TEMPLATES, ids=lambda file: str(file.relative_to(PACKAGE)))

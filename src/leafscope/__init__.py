@@ -25,6 +25,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `leafscope --help` starts at once.
+    if name == "__version__":
+        return import_module("importlib.metadata").version("leafscope")
     if name not in _HOMES:
         raise AttributeError(f"module 'leafscope' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -2,6 +2,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -82,3 +83,14 @@ def test_a_writer_killed_halfway_leaves_what_it_had_committed(tmp_path):
         assert writer.stdout.readline().strip() == b"halfway"
         writer.kill()
     assert tally(path) == list(range(25))
+
+
+def test_a_store_on_a_network_share_is_refused_with_the_reason(tmp_path, monkeypatch):
+    kinds = {"/": "ext4", tmp_path / "share": "cifs", tmp_path / "share/disk": "ext4"}
+    mounts = [SimpleNamespace(mountpoint=str(at), fstype=kind) for at, kind in kinds.items()]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    with pytest.raises(LeafscopeError, match="network share"):
+        open_store(tmp_path / "share/a/records.sqlite").__enter__()
+    assert not (tmp_path / "share").exists()
+    with open_store(tmp_path / "share/disk/records.sqlite") as store:
+        assert store.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION

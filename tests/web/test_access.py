@@ -5,7 +5,8 @@ import pytest
 
 from leafscope import LeafscopeError
 from leafscope.web.access import Access
-from tests.web.rig import serving
+from tests.web.browsing import expect, photo
+from tests.web.rig import scene, serving
 
 TOKEN = "0123456789abcdef"
 
@@ -83,10 +84,28 @@ def test_with_a_token_only_health_and_assets_are_open(options):
         assert {path for path, status in answers.items() if status != 401} == {"/api/health"}
         assert http.get("/static/layout.css").status_code == 200
         wrong = http.get("/belt", params={"token": "é" + TOKEN})
-        assert wrong.status_code == 401 and "That is not the token" in wrong.text
+        assert wrong.status_code == 401 and "does not open this leafscope" in wrong.text
         assert TOKEN not in wrong.text
 
         signed_in = http.get("/belt", params={"token": TOKEN})
         assert signed_in.headers["location"] == "/belt"
         assert "HttpOnly" in signed_in.headers["set-cookie"]
         assert http.get("/belt").status_code == 200
+
+
+def test_a_browser_signs_in_with_the_whole_link_and_out_again(options, browser):
+    with serving(options, Access(token=TOKEN)) as served, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{served.address}/api/runs/1/files/report.html")
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        page.goto(f"{served.address}/photos")
+        page.get_by_label("Link or token").fill(f"Open {served.address}/?token={TOKEN} ")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+        page.goto(f"{served.address}/photos?token={TOKEN}")
+        context.clear_cookies()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.set_input_files("#files", [photo("a.png", scene(1))])
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

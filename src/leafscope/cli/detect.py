@@ -71,7 +71,7 @@ def detect(
     from leafscope.inference.detector import Detector
     from leafscope.inference.loading import load_model
     from leafscope.inference.model_file import SIMULATED_NOTE
-    from leafscope.inference.results import as_record, saving_results
+    from leafscope.inference.results import as_record, saving_results, size_of
 
     files = find_images(paths)
     if not files:
@@ -90,7 +90,7 @@ def detect(
                 failures += 1
                 continue
             if as_json:
-                show_json(as_record(photo, card))
+                show_json(as_record(photo.path, size_of(photo), photo.found, card))
             else:
                 counts = [
                     f"{count} {name}" for name, count in photo.found.counts().items() if count

@@ -3,10 +3,12 @@
 import io
 import sqlite3
 import sys
+from typing import Annotated
 
 import typer
 
-from leafscope.cli import belt, dataset, detect, scout, serve
+import leafscope
+from leafscope.cli import belt, dataset, detect, runs, scout, serve
 from leafscope.cli.demo import command as demo
 from leafscope.cli.models import benchmark, compare, evaluate, explain, export, networks, train
 from leafscope.cli.output import say
@@ -40,6 +42,22 @@ app.add_typer(survey.app, name="survey")
 app.command()(scout.scout)
 app.add_typer(belt.app, name="belt")
 app.command()(serve.serve)
+app.add_typer(runs.app, name="runs")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"leafscope {leafscope.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """The gettext catalogues: one for each area of the product, with its English and its Chinese.
 
 An entry with a `msgctxt` words the message of that code, or, as `AREA.field.NAME`, labels a
-setting on the page. One without is a phrase of a template, looked up by its English.
+setting on the page, or, as `core.class.NAME`, names a class. One without is a phrase of a
+template, looked up by its English.
 """
 
 from dataclasses import dataclass
@@ -56,6 +57,12 @@ def field_label(name: str, language: Language, area: str) -> str:
     """Jobs share names of settings, so the speaker's own area comes first."""
     labels = (entries(each).get(f"{each}.field.{name}") for each in (area, *areas()))
     return next((label.text(language) for label in labels if label), name)
+
+
+def class_name(name: str, language: Language) -> str:
+    """The bundled models' classes have Chinese names. Any other stays as the user wrote it."""
+    known = entries("core").get(f"core.class.{name}") if language == "zh" else None
+    return known.chinese if known else name
 
 
 def phrase(english: str, language: Language) -> str:

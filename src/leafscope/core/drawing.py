@@ -1,10 +1,11 @@
 """Drawing boxes on pictures."""
 
+from typing import Any, Protocol
+
 import numpy as np
 from PIL import Image, ImageDraw
 
-from leafscope.core.arrays import Pixels
-from leafscope.core.detections import Detections
+from leafscope.core.arrays import Floats, Ints, Pixels
 from leafscope.core.fonts import runs_of
 from leafscope.core.resizing import shrink
 
@@ -13,13 +14,25 @@ PALETTE = ("#ff2d55", "#00c2ff", "#ffb000", "#b967ff", "#ffffff", "#ff6f00", "#2
 _MOST_CAPTIONS = 40
 
 
+class Boxes(Protocol):
+    """What is drawn of `Detections`."""
+
+    @property
+    def boxes(self) -> Floats: ...
+
+    @property
+    def classes(self) -> Ints: ...
+
+    def as_records(self) -> list[dict[str, Any]]: ...
+
+
 def colour_of(class_index: int) -> str:
     return PALETTE[class_index % len(PALETTE)]
 
 
 def annotate(
     pixels: Pixels,
-    found: Detections,
+    found: Boxes,
     *,
     title: str = "",
     captions: list[str] | None = None,
@@ -33,7 +46,7 @@ def annotate(
     scale = canvas.width / pixels.shape[1]
     pen = ImageDraw.Draw(canvas)
     line = max(2, round(max(canvas.size) / 1100))
-    if captions is None and len(found) <= _MOST_CAPTIONS:
+    if captions is None and len(found.boxes) <= _MOST_CAPTIONS:
         captions = [f"{row['class']} {row['score']:.2f}" for row in found.as_records()]
     for row, box in enumerate((found.boxes * scale).tolist()):
         colour = colour_of(int(found.classes[row]))

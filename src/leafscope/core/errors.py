@@ -12,6 +12,9 @@ class LeafscopeError(Exception):
         self.message = Message.from_json(message)
         super().__init__(self.message)
 
+    def __str__(self) -> str:
+        return str(self.message)
+
 
 class UnreadableImageError(LeafscopeError):
     """One picture cannot be read whole. A run over many names it and goes on."""

@@ -40,6 +40,18 @@ class Message:
     def __hash__(self) -> int:
         return hash(self.code)
 
+    def without(self, prefix: str) -> "Message":
+        """The same message, with a folder's name taken out of its values."""
+
+        def shortened(value: object) -> object:
+            if isinstance(value, list):
+                return [shortened(each) for each in value]
+            if isinstance(value, Message):
+                return value.without(prefix)
+            return value.replace(prefix, "") if isinstance(value, str) else value
+
+        return Message(self.code, **{name: shortened(value) for name, value in self.values.items()})
+
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "values": {k: _stored(v) for k, v in self.values.items()}}
 

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from leafscope.core import charts
-from leafscope.core.catalogues import field_label, phrase
+from leafscope.core.catalogues import class_name, field_label, phrase
 from leafscope.core.messages import Message, Voice
 
 _UNKNOWN = "–"
@@ -59,6 +59,7 @@ def environment(voice: Voice, *packages: str) -> jinja2.Environment:
     )
     made.filters.update(
         said=said,
+        class_name=lambda name: class_name(name, voice.language),
         number=_number,
         percent=_percent,
         moment=_moment,

@@ -1,5 +1,6 @@
 """Saving what was detected: annotated pictures, CSV and JSON Lines."""
 
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -7,9 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from leafscope.core.detections import Detections
 from leafscope.core.drawing import annotate
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import write_image
+from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.core.tables import csv_rows
 from leafscope.inference.detector import Photo
@@ -19,11 +22,16 @@ _OUTPUTS = "detections.jsonl", "detections.csv", "counts.csv", "annotated"
 _LONGEST_JPEG = 65500
 
 
-def as_record(photo: Photo, card: ModelCard) -> dict[str, Any]:
-    height, width = photo.pixels.shape[:2]
-    record = {"image": str(photo.path), "width": width, "height": height}
+def size_of(photo: Photo) -> tuple[int, int]:
+    return photo.pixels.shape[1], photo.pixels.shape[0]
+
+
+def as_record(
+    path: Path, size: tuple[int, int], found: Detections, card: ModelCard
+) -> dict[str, Any]:
+    record = {"image": str(path), "width": size[0], "height": size[1]}
     marks = {"simulated": True} if card.simulated else {}
-    return {**record, "detections": photo.found.as_records(), **marks}
+    return {**record, "detections": found.as_records(), **marks}
 
 
 @contextmanager
@@ -33,9 +41,8 @@ def saving_results(
     """Yield a function that saves one photo's result."""
     lines_file, boxes_file, counts_file, pictures = (out / name for name in _OUTPUTS)
     if any((out / name).exists() for name in _OUTPUTS):
-        raise LeafscopeError(f"{out} already holds results: choose another --out")
-    # Subfolders are mirrored, since two cards both hold a DJI_0001.JPG.
-    root = os.path.commonpath([path.resolve().parent for path in paths])
+        raise LeafscopeError(Message("files.holds-results", folder=out))
+    targets = _annotated_names(paths)
     with (
         atomic_path(lines_file) as draft,
         draft.open("w", encoding="utf-8") as lines,
@@ -44,17 +51,30 @@ def saving_results(
     ):
 
         def save(photo: Photo) -> None:
-            record = as_record(photo, card)
+            record = as_record(photo.path, size_of(photo), photo.found, card)
             print(json.dumps(record), file=lines)
             for box in record["detections"]:
                 add_box((record["image"], box["class"], box["score"], *box["box"]))
             add_counts((record["image"], *photo.found.counts().values()))
-            target = pictures / photo.path.resolve().relative_to(root)
-            if target.suffix.lower() not in (".jpg", ".jpeg"):
-                target = target.with_name(f"{target.name}.jpg")
+            target = pictures / targets[photo.path]
             title = SIMULATED_NOTE if card.simulated else ""
             write_image(
                 target, annotate(photo.pixels, photo.found, title=title, longest=_LONGEST_JPEG)
             )
 
         yield save
+
+
+def _annotated_names(paths: Sequence[Path]) -> dict[Path, Path]:
+    """Subfolders are mirrored, since two cards both hold a DJI_0001.JPG. A JPEG keeps its name."""
+    root = os.path.commonpath([path.resolve().parent for path in paths])
+    own = {path: path.resolve().relative_to(root) for path in paths}
+    names = {path: name for path, name in own.items() if name.suffix.lower() in (".jpg", ".jpeg")}
+    taken = {str(name).lower() for name in names.values()}
+    for path, name in own.items():
+        if path not in names:
+            endings = itertools.chain([".jpg"], (f" ({n}).jpg" for n in itertools.count(2)))
+            free = next(f"{name}{end}" for end in endings if f"{name}{end}".lower() not in taken)
+            names[path] = Path(free)
+            taken.add(free.lower())
+    return names

@@ -2,12 +2,12 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.messages import Message
+from leafscope.core.messages import Message, Voice
 from leafscope.records.run_locks import holding, is_held
 from leafscope.records.store import storable
 
@@ -34,6 +34,14 @@ class Run:
     folder: Path | None
     started: float
     ended: float | None
+
+    def as_json(self) -> dict[str, Any]:
+        own = {field.name: getattr(self, field.name) for field in fields(Run)}
+        return own | {
+            "cause": self.cause and Voice(audience="terminal").say(self.cause),
+            "cause_code": self.cause and self.cause.code,
+            "folder": self.folder and str(self.folder),
+        }
 
 
 def read_run(store: sqlite3.Connection, run_id: int) -> Run:

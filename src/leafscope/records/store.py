@@ -17,6 +17,7 @@ import platformdirs
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.core.versions import refuse_newer
+from leafscope.records.network_shares import is_on_network_share
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"LEAF", "big")
@@ -33,6 +34,8 @@ def default_store_path() -> Path:
 def open_store(path: Path | None = None) -> Iterator[sqlite3.Connection]:
     """Open the store, creating or upgrading it. Group writes with `transaction`."""
     path = path or default_store_path()
+    if is_on_network_share(path.parent):
+        raise LeafscopeError(Message("runs.store-on-share", file=path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:

@@ -7,24 +7,27 @@ import os
 import re
 import secrets
 import socket
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, Voice
+from leafscope.web.language import language_of
 from leafscope.web.rendering import COOKIE_SECONDS, Json, page, problem
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
 _TOKEN = re.compile(r"[A-Za-z0-9_.~-]{16,}")
 _OPEN = re.compile(r"/api/health|/static/[\w.-]+")
 _STREAMED = re.compile(r"/api/detect|/api/uploads/\w+/files")
-_MOST_BODY_BYTES = 64 * 1024
+_MOST_BODY_KIB, _MOST_LABEL_KIB = 64, 1024
 _HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'; object-src 'none'",
@@ -51,10 +54,7 @@ class Access:
         if known and token is None:
             token = _kept_token(token_file)
         if token is not None and not _TOKEN.fullmatch(token):
-            raise LeafscopeError(
-                "a token is 16 or more letters, digits, - or _. Mend LEAFSCOPE_TOKEN, "
-                f"or delete {token_file}"
-            )
+            raise LeafscopeError(Message("web.weak-token", file=token_file))
         return cls(frozenset(known), token)
 
     def answers_to(self, host_header: str) -> bool:
@@ -80,7 +80,7 @@ class Guard:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
+        async def send_with_headers(message: MutableMapping[str, Any]) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
@@ -93,21 +93,29 @@ class Guard:
     def _intercept(self, request: Request) -> Response | None:
         path, headers = request.scope["path"], request.headers
         if not self._access.answers_to(headers.get("host", "")):
-            detail = "leafscope does not answer to this name. Start it with --allow-host NAME"
-            return Json({"detail": detail}, 421)
+            # For whoever starts the server, and so in the terminal's words.
+            refusal = Message("web.unknown-host")
+            detail = Voice(language_of(request), "terminal").say(refusal)
+            return Json({"detail": detail, "code": refusal.code}, 421)
         is_reading = request.method in ("GET", "HEAD")
         if not is_reading and _is_cross_site(request):
-            return problem(request, 403, "requests from other sites are refused")
+            return problem(request, 403, Message("web.other-site"))
         if self._access.token and not _OPEN.fullmatch(path):
-            if is_reading and self._access.accepts(request.query_params.get("token")):
+            # People paste the whole link that was printed.
+            offered = request.query_params.get("token", "").rpartition("token=")[2]
+            if is_reading and self._access.accepts(offered):
                 return self._sign_in(request)
             if not self._has_token(request):
                 return _ask_for_token(request)
+            if path == "/api/sign-out" and not is_reading:
+                return self._sign_out()
+            request.state.is_signed_in = True
         if not is_reading and not _STREAMED.fullmatch(path):
             if "transfer-encoding" in headers:
-                return problem(request, 411, "this request needs a Content-Length")
-            if int(headers.get("content-length", 0)) > _MOST_BODY_BYTES:
-                return problem(request, 413, "this request is larger than the limit of 64 KiB")
+                return problem(request, 411, Message("web.no-length"))
+            most = _MOST_LABEL_KIB if path.startswith("/api/teach/") else _MOST_BODY_KIB
+            if int(headers.get("content-length", 0)) > most * 1024:
+                return problem(request, 413, Message("web.request-too-large", kibibytes=most))
         return None
 
     def _has_token(self, request: Request) -> bool:
@@ -116,7 +124,9 @@ class Guard:
 
     def _sign_in(self, request: Request) -> Response:
         """Move the token from the address bar into a cookie."""
-        response = RedirectResponse("/" + quote(request.scope["path"].lstrip("/")), 303)
+        path = "/" + quote(request.scope["path"].lstrip("/"))
+        query = request.url.remove_query_params("token").query
+        response = RedirectResponse(f"{path}?{query}" if query else path, 303)
         response.set_cookie(
             self._access.cookie,
             self._access.token or "",
@@ -126,10 +136,16 @@ class Guard:
         )
         return response
 
+    def _sign_out(self) -> Response:
+        response = Response(status_code=204)
+        response.delete_cookie(self._access.cookie)
+        return response
+
 
 def _ask_for_token(request: Request) -> Response:
-    if request.scope["path"].startswith("/api/") or request.method != "GET":
-        response = problem(request, 401, "this needs the token: send Authorization: Bearer TOKEN")
+    is_person = "text/html" in request.headers.get("accept", "")
+    if request.method != "GET" or (request.scope["path"].startswith("/api/") and not is_person):
+        response = problem(request, 401, Message("web.needs-token"))
     else:
         response = page(request, "sign_in.html", 401, was_wrong="token" in request.query_params)
     response.headers["www-authenticate"] = "Bearer"

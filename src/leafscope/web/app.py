@@ -11,13 +11,14 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.messages import message_of
+from leafscope.core.messages import Message, message_of, verbatim
 from leafscope.core.settings import explain
 from leafscope.records.runs import NoSuchRunError
 from leafscope.web.access import Access, Guard
 from leafscope.web.belt import routes as belt
 from leafscope.web.checks import routes as checks
 from leafscope.web.errors import RefusalError
+from leafscope.web.files import routes as files
 from leafscope.web.flights import routes as flights
 from leafscope.web.models import routes as models
 from leafscope.web.photos import routes as photos
@@ -29,6 +30,8 @@ from leafscope.web.scout import routes as scout
 from leafscope.web.station import Station
 from leafscope.web.survey import routes as survey
 from leafscope.web.teach import routes as teach
+
+_HTTP_FAULTS = {404: Message("web.no-such-page")}
 
 
 def create_app(station: Station, access: Access) -> FastAPI:
@@ -47,6 +50,7 @@ def create_app(station: Station, access: Access) -> FastAPI:
     app.state.station = station
     # `/survey/history` and `/survey/plan` must come before `/survey/{survey_id}`.
     for module in (
+        files,
         photos,
         picking,
         flights,
@@ -85,7 +89,11 @@ async def _explain(request: Request, error: Exception) -> Response:
         case LeafscopeError() | ClientDisconnect():
             return problem(request, 400, message_of(error))
         case HTTPException():
-            return problem(request, error.status_code, error.detail)
+            return problem(
+                request,
+                error.status_code,
+                _HTTP_FAULTS.get(error.status_code) or verbatim(error.detail),
+            )
         case RequestValidationError():
             return problem(request, 422, explain(error.errors()[0]))
     return problem(request, 500, message_of(error))

@@ -29,7 +29,8 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
     address = request.url.remove_query_params("token")
     other = address.include_query_params(language="en" if language == "zh" else "zh")
     filled = environment(voice_of(request), *PACKAGES).get_template(template)
-    text = filled.render(values, switch=f"?{other.query}")
+    is_signed_in = hasattr(request.state, "is_signed_in")
+    text = filled.render(values, switch=f"?{other.query}", is_signed_in=is_signed_in)
     response = HTMLResponse(text.encode(errors="replace"), status)
     if "language" in request.query_params:
         response.set_cookie(COOKIE, language, COOKIE_SECONDS)
@@ -39,8 +40,11 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
 def problem(request: Request, status: int, message: Message | str) -> Response:
     """A page for a person, or `{"detail": …, "code": …}` for a program."""
     message = Message.from_json(message)
-    detail = voice_of(request).say(message)
-    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+    is_visit = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    # A program knows a setting by its key, and a page's script shows the field's label.
+    is_person = is_visit or "referer" in request.headers
+    detail = Voice(language_of(request), "page" if is_person else "python").say(message)
+    if is_visit:
         return page(request, "problem.html", status, detail=detail)
     headers = {"retry-after": "5"} if status == 503 else None
     return Json({"detail": detail, "code": message.code}, status, headers)

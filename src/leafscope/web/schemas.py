@@ -43,15 +43,9 @@ class Detected(Answer):
 
 class Tried(Detected):
     names: list[str]
+    titles: list[str] = Field(description="The names, in the language of the request.")
+    weakness: str | None = Field(description="Why the model's counts are not to be trusted.")
     confidence: float = Field(description="The model's own. The boxes go lower.")
-
-
-class NewUpload(Answer):
-    id: str
-
-
-class UploadedFile(Answer):
-    name: str = Field(description="With a number added if the name was taken.")
 
 
 class Progress(Answer):

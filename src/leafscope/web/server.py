@@ -8,6 +8,7 @@ from contextlib import suppress
 import uvicorn
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.web.access import Access
 from leafscope.web.app import create_app
 from leafscope.web.station import Station
@@ -25,8 +26,7 @@ class Server:
             self._socket = socket.create_server((host, port), family=family)
         except OSError as error:
             raise LeafscopeError(
-                f"cannot listen on {host}, port {port}: {error.strerror}. "
-                "Choose another with --port or --host"
+                Message("web.cannot-listen", host=host, port=port, cause=error.strerror)
             ) from error
         # Connections inherit this. Without it, each small answer waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.web.errors import ForbiddenError, NotFoundError
 
 OUTSIDE = "outside the folders that leafscope was started with"
@@ -25,7 +26,7 @@ class Folders:
     def __init__(self, roots: Sequence[Path]) -> None:
         for root in roots:
             if not root.is_dir():
-                raise LeafscopeError(f"{root}: no such folder")
+                raise LeafscopeError(Message("files.no-such-folder", folder=root))
         self._roots = list(dict.fromkeys(root.resolve() for root in roots))
         self._spellings = [*self._roots, *(root.absolute() for root in roots)]
 
@@ -37,13 +38,13 @@ class Folders:
     def allowed(self, text: str) -> Path:
         """What lies outside is refused in the same words whether it exists or not."""
         if "\0" in text:
-            raise ForbiddenError(f"this path is {OUTSIDE}")
+            raise ForbiddenError(Message("web.outside-folders"))
         # By its spelling first: on Windows, merely resolving \\host\share contacts that host.
         path = Path(os.path.abspath(text))  # noqa: PTH100
         if not (any(map(path.is_relative_to, self._spellings)) and self.hold(path)):
-            raise ForbiddenError(f"this path is {OUTSIDE}")
+            raise ForbiddenError(Message("web.outside-folders"))
         if not os.path.exists(path):  # noqa: PTH110
-            raise NotFoundError(f"{text}: no such file or folder")
+            raise NotFoundError(Message("files.not-found", path=text))
         return path.resolve()
 
     def choices(self, suffixes: Sequence[str] = ()) -> list[Choice]:

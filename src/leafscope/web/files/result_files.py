@@ -6,6 +6,7 @@ from pathlib import Path
 
 from starlette.responses import FileResponse
 
+from leafscope.core.messages import Message
 from leafscope.web.errors import NotFoundError
 
 _DOWNLOADS = (
@@ -41,7 +42,7 @@ def serve_result(
     is_result = name in names or _SNAPSHOT.fullmatch(name)
     file = own_file(folder, name) if is_result else None
     if file is None:
-        raise NotFoundError("this run has no such file. Its folder may have been moved")
+        raise NotFoundError(Message("web.no-such-result"))
     if file.suffix == ".html":
         return FileResponse(file, headers={"content-security-policy": _REPORT_POLICY})
     return FileResponse(file, filename=None if file.suffix == ".jpg" else name)

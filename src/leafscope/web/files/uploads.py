@@ -1,4 +1,4 @@
-"""Files sent by a browser, streamed to disk. They are temporary until a survey keeps them."""
+"""Files sent by a browser, streamed to disk. They are temporary until a job keeps them."""
 
 import asyncio
 import itertools
@@ -9,11 +9,12 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from starlette.requests import Request
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.web.errors import BusyError, DiskFullError, NotFoundError, TooLargeError
 from leafscope.web.queues import Places
 
@@ -22,6 +23,7 @@ _MOST_UPLOADS = 1000
 _SILENCE_SECONDS = 60
 _KEPT_SECONDS = 24 * 3600
 _LONGEST_NAME_BYTES = 200
+_MOST_FOLDERS = 12
 _LEAST_FREE_BYTES = 500 * 10**6
 
 
@@ -39,18 +41,31 @@ class Upload:
     id: str
     folder: Path
     size: int = 0
-    names: set[str] = field(default_factory=set)
-    """In lower case, since many disks do not tell the cases apart."""
+    names: dict[str, str] = field(default_factory=dict)
+    """By their lower case, since many disks do not tell the cases apart."""
+    failures: dict[str, Message] = field(default_factory=dict)
+    """Why a file of that name was refused, or could not be read."""
+
+    def files(self) -> list[str]:
+        """The names of those that have arrived whole, folders included, in the order sent."""
+        return [name for name in list(self.names.values()) if (self.folder / name).is_file()]
 
     def file(self, name: str) -> Path:
         if name.lower() not in self.names or not (self.folder / name).is_file():
-            raise NotFoundError(f"{name}: no such file in this upload")
+            raise NotFoundError(Message("web.not-in-upload", name=name))
         return self.folder / name
+
+    def remove(self, name: str) -> None:
+        self.failures.pop(name, None)
+        if name in self.files():
+            self.size -= self.file(name).stat().st_size
+            self.file(name).unlink()
+            del self.names[name.lower()]
 
     def explain(self, error: LeafscopeError) -> LeafscopeError:
         """The same error, naming files as their sender knows them."""
-        plain = str(error).replace(f"{self.folder}{os.sep}", "")
-        return error if plain == str(error) else LeafscopeError(plain)
+        error.message = error.message.without(f"{self.folder}{os.sep}")
+        return error
 
 
 class Uploads:
@@ -72,30 +87,42 @@ class Uploads:
     def find(self, upload_id: str) -> Upload:
         if upload := self._open.get(upload_id):
             return upload
-        raise NotFoundError("these photos are no longer on the server. Reload the page")
+        raise NotFoundError(Message("web.upload-gone"))
 
-    async def receive(self, upload: Upload, name: str, request: Request) -> Path:
-        """Save the request's body. A name that is taken gets a number."""
+    async def receive(self, upload: Upload, name: str, request: Request, folder: str = "") -> str:
+        """Save the request's body, and return its name. A name that is taken gets a number."""
         if request.headers.get("content-type", "").startswith("multipart/"):
-            raise LeafscopeError("send the file itself as the body: curl --data-binary @FILE")
-        self._check(upload, int(request.headers.get("content-length", 0)))
-        with self._places.take():
-            file = self._claim_name(upload, name)
-            draft, size = file.with_name(f".{uuid.uuid4().hex}"), 0
-            try:
-                with draft.open("wb") as written:
-                    async for chunk in _chunks(request):
-                        self._check(upload, size + len(chunk))
-                        size += await asyncio.to_thread(written.write, chunk)
-                # Others may have arrived meanwhile.
-                self._check(upload, size)
-                draft.replace(file)
-            except BaseException:
-                upload.names.discard(file.name.lower())
-                draft.unlink(missing_ok=True)
-                raise
+            raise LeafscopeError(Message("web.multipart", example="curl --data-binary @FILE"))
+        parts = [*(folder.split("/") if folder else []), name]
+        if len(parts) > _MOST_FOLDERS or not all(map(_is_plain, parts)):
+            raise LeafscopeError(Message("web.odd-name"))
+        try:
+            self._check(upload, int(request.headers.get("content-length", 0)))
+            with self._places.take():
+                return await self._store(upload, PurePosixPath(*parts), request)
+        except TooLargeError as error:
+            if len(upload.failures) < self.limits.files:
+                upload.failures["/".join(parts)] = error.message
+            raise
+
+    async def _store(self, upload: Upload, wanted: PurePosixPath, request: Request) -> str:
+        name = self._claim_name(upload, wanted)
+        draft, size = upload.folder / f".{uuid.uuid4().hex}", 0
+        try:
+            with draft.open("wb") as written:
+                async for chunk in _chunks(request):
+                    self._check(upload, size + len(chunk))
+                    size += await asyncio.to_thread(written.write, chunk)
+            # Others may have arrived meanwhile.
+            self._check(upload, size)
+            (upload.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(upload.folder / name)
+        except BaseException:
+            del upload.names[name.lower()]
+            draft.unlink(missing_ok=True)
+            raise
         upload.size += size
-        return file
+        return name
 
     def keep(self, upload: Upload, folder: Path) -> None:
         """Move its files into `folder`, which is new and empty."""
@@ -114,25 +141,25 @@ class Uploads:
 
     def _check(self, upload: Upload, size: int) -> None:
         if size > self.limits.file_mb * 1e6:
-            raise TooLargeError(f"a file may be {self.limits.file_mb:g} MB at most")
+            raise TooLargeError(Message("web.file-too-large", megabytes=self.limits.file_mb))
         if upload.size + size > self.limits.total_gb * 1e9:
-            raise TooLargeError(f"an upload may be {self.limits.total_gb:g} GB at most")
+            raise TooLargeError(Message("web.upload-too-large", gigabytes=self.limits.total_gb))
 
-    def _claim_name(self, upload: Upload, name: str) -> Path:
-        # Windows' rules know both kinds of slash, and drives.
-        is_plain = PureWindowsPath(name).name == name and name[:1] not in ("", ".")
-        if not is_plain or min(name) < " " or len(name.encode()) > _LONGEST_NAME_BYTES:
-            raise LeafscopeError("a file's name must be short, not hidden, and without a folder")
+    def _claim_name(self, upload: Upload, wanted: PurePosixPath) -> str:
         if len(upload.names) >= self.limits.files:
-            raise TooLargeError(f"an upload may hold {self.limits.files} files at most")
+            raise TooLargeError(Message("web.too-many-files", most=self.limits.files))
         if shutil.disk_usage(self._folder).free < _LEAST_FREE_BYTES + self.limits.file_mb * 1e6:
-            raise DiskFullError("the server's disk is nearly full. Make room, and try again")
-        wanted = upload.folder / name
+            raise DiskFullError(Message("web.disk-full"))
+        if any(str(parent).lower() in upload.names for parent in wanted.parents):
+            raise LeafscopeError(Message("web.odd-name"))
         numbered = (wanted.with_stem(f"{wanted.stem} ({n})") for n in itertools.count(2))
-        candidates = itertools.chain([wanted], numbered)
-        file = next(file for file in candidates if file.name.lower() not in upload.names)
-        upload.names.add(file.name.lower())
-        return file
+        name = next(
+            name
+            for name in map(str, itertools.chain([wanted], numbered))
+            if name.lower() not in upload.names and not (upload.folder / name).exists()
+        )
+        upload.names[name.lower()] = name
+        return name
 
     def _sweep(self) -> None:
         """Also of what a crash left behind."""
@@ -142,10 +169,16 @@ class Uploads:
                     self.discard(Upload(folder.name, folder))
 
 
+def _is_plain(name: str) -> bool:
+    # Windows' rules know both kinds of slash, and drives.
+    is_bare = PureWindowsPath(name).name == name and name[:1] not in ("", ".")
+    return is_bare and min(name) >= " " and len(name.encode()) <= _LONGEST_NAME_BYTES
+
+
 async def _chunks(request: Request) -> AsyncIterator[bytes]:
     stream = request.stream()
     try:
         while chunk := await asyncio.wait_for(anext(stream, b""), _SILENCE_SECONDS):
             yield chunk
     except asyncio.TimeoutError as error:
-        raise LeafscopeError("the upload stalled. Send it again") from error
+        raise LeafscopeError(Message("web.upload-stalled")) from error

@@ -6,15 +6,19 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.responses import FileResponse
 
+from leafscope.core.catalogues import class_name
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import SUFFIXES
-from leafscope.inference.results import as_record
+from leafscope.core.messages import Message, Voice
+from leafscope.inference.detector import Detector
+from leafscope.inference.model_file import ModelCard
+from leafscope.inference.results import as_record, size_of
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import whole_picture
 from leafscope.web.photos import trials
-from leafscope.web.rendering import page
-from leafscope.web.schemas import FILE_BODY, Detected, NewUpload, Progress, Tried, UploadedFile
-from leafscope.web.station import Here
+from leafscope.web.rendering import page, voice_of
+from leafscope.web.schemas import FILE_BODY, Detected, Progress, Tried
+from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
 
@@ -42,38 +46,28 @@ async def detect(
     """The body is one photo, which is not kept. The answer is a line of `detect --json`."""
     upload = station.uploads.begin()
     try:
-        file = await station.uploads.receive(upload, name, request)
+        await station.uploads.receive(upload, name, request)
 
         def work() -> dict[str, Any]:
             detector = station.models.shared_detector(model, confidence)
-            return as_record(trials.detect_file(detector, file), detector.card)
+            photo = trials.detect_file(detector, upload, name)
+            return as_record(photo.path, size_of(photo), photo.found, detector.card)
 
         return await station.detecting.run(work)
     finally:
         station.uploads.discard(upload)
 
 
-@api.post("/uploads", status_code=201)
-async def begin_upload(station: Here) -> NewUpload:
-    """It is deleted after a day without use, unless a survey keeps it."""
-    return NewUpload(id=station.uploads.begin().id)
-
-
-@api.delete("/uploads/{upload_id}", status_code=204)
-def discard_upload(station: Here, upload_id: str) -> None:
-    station.uploads.discard(station.uploads.find(upload_id))
-
-
-@api.post("/uploads/{upload_id}/files", status_code=201, openapi_extra=FILE_BODY)
-async def add_file(request: Request, station: Here, upload_id: str, name: str) -> UploadedFile:
-    file = await station.uploads.receive(station.uploads.find(upload_id), name, request)
-    return UploadedFile(name=file.name)
-
-
 @api.post("/uploads/{upload_id}/detections", response_model=Tried)
-async def try_photo(station: Here, upload_id: str, name: str, model: str) -> dict[str, Any]:
-    upload = station.uploads.find(upload_id)
-    work = partial(trials.try_photo, station.models, upload, name, model)
+async def try_photo(
+    request: Request, station: Here, upload_id: str, name: str, model: str
+) -> dict[str, Any]:
+    upload, voice = station.uploads.find(upload_id), voice_of(request)
+
+    def work() -> dict[str, Any]:
+        detector = _eager_detector(station, model)
+        return trials.try_photo(detector, upload, name) | _about(detector.card, voice)
+
     return await station.detecting.run(work)
 
 
@@ -90,12 +84,16 @@ async def uploaded_picture(station: Here, upload_id: str, name: str) -> Response
 
 @api.post("/uploads/{upload_id}/results", status_code=202)
 def pack_results(
-    station: Here, upload_id: str, model: str, confidence: Annotated[float, Query(gt=0, le=1)]
+    request: Request,
+    station: Here,
+    upload_id: str,
+    model: str,
+    confidence: Annotated[float, Query(gt=0, le=1)],
 ) -> Progress:
     """Start to write the ZIP file of results."""
-    upload, card = station.uploads.find(upload_id), station.models.model(model).card
-    names = trials.tried_with(upload, model)
-    work = partial(trials.pack_results, upload, names, model, card, confidence)
+    upload, detector = station.uploads.find(upload_id), _eager_detector(station, model)
+    names, voice = trials.tried_with(upload, detector), voice_of(request)
+    work = partial(trials.pack_results, upload, names, detector, model, confidence, voice)
     return Progress.model_validate(station.tasks.start("packing", upload_id, work, len(names)))
 
 
@@ -103,5 +101,14 @@ def pack_results(
 def download_results(station: Here, upload_id: str) -> FileResponse:
     archive = station.uploads.find(upload_id).folder / trials.ARCHIVE
     if not archive.exists():
-        raise NotFoundError("the results have not been packed yet")
+        raise NotFoundError(Message("web.not-packed"))
     return FileResponse(archive, filename="leafscope-results.zip")
+
+
+def _eager_detector(station: Station, model: str) -> Detector:
+    own = station.models.model(model).card.confidence
+    return station.models.shared_detector(model, min(trials.LOWEST_CONFIDENCE, own))
+
+
+def _about(card: ModelCard, voice: Voice) -> dict[str, Any]:
+    return {"titles": [class_name(name, voice.language) for name in card.names], "weakness": None}

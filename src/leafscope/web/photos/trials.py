@@ -4,6 +4,7 @@ Each photo is detected once, at a low confidence, so that the slider needs no se
 """
 
 import hashlib
+import json
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -14,62 +15,86 @@ import numpy as np
 
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
-from leafscope.core.images import read_image
-from leafscope.core.outputs import atomic_path
+from leafscope.core.images import read_image, upright_size
+from leafscope.core.messages import Message, Voice
+from leafscope.core.outputs import atomic_path, write_text
+from leafscope.core.tables import write_csv
 from leafscope.inference.detector import Detector, Photo
-from leafscope.inference.model_file import ModelCard
 from leafscope.inference.results import as_record, saving_results
 from leafscope.web.files.uploads import Upload
-from leafscope.web.models.catalogue import Catalogue
 from leafscope.web.tasks import Task
 
 LOWEST_CONFIDENCE = 0.05
 ARCHIVE = ".results.zip"
 
 
-def detect_file(detector: Detector, file: Path) -> Photo:
-    """The photo goes by its bare name, as its sender knows it."""
+def detect_file(detector: Detector, upload: Upload, name: str) -> Photo:
+    """The photo goes by the name that its sender knows."""
     try:
-        pixels = read_image(file)
+        pixels = read_image(upload.file(name))
     except UnreadableImageError as error:
-        raise LeafscopeError(f"{file.name}: {error.reason}") from None
-    return Photo(Path(file.name), pixels, detector(pixels))
+        upload.failures[name] = error.reason
+        raise upload.explain(error) from None
+    return Photo(Path(name), pixels, detector(pixels))
 
 
-def try_photo(models: Catalogue, upload: Upload, name: str, model: str) -> dict[str, Any]:
-    card = models.model(model).card
-    detector = models.shared_detector(model, min(LOWEST_CONFIDENCE, card.confidence))
-    photo = detect_file(detector, upload.file(name))
-    with atomic_path(_boxes_file(upload, name, model)) as draft:
-        np.save(draft, np.c_[photo.found.boxes, photo.found.scores, photo.found.classes])
-    return as_record(photo, card) | {"names": card.names, "confidence": card.confidence}
+def try_photo(detector: Detector, upload: Upload, name: str) -> dict[str, Any]:
+    file, kept, card = upload.file(name), _boxes_file(upload, name, detector), detector.card
+    if not kept.exists():
+        found = detect_file(detector, upload, name).found
+        with atomic_path(kept) as draft:
+            np.save(draft, np.c_[found.boxes, found.scores, found.classes])
+    found = _read_boxes(kept, detector)
+    record = as_record(Path(name), upright_size(file), found, card)
+    # Not rounded, so that the slider keeps just the boxes that `detect` would.
+    for row, score in zip(record["detections"], found.scores.tolist(), strict=True):
+        row["score"] = score
+    return record | {"names": card.names, "confidence": card.confidence}
 
 
-def tried_with(upload: Upload, model: str) -> list[str]:
-    names = sorted(file.name for file in upload.folder.iterdir())
-    if tried := [name for name in names if _boxes_file(upload, name, model).exists()]:
+def tried_with(upload: Upload, detector: Detector) -> list[str]:
+    if tried := [name for name in upload.files() if _boxes_file(upload, name, detector).exists()]:
         return tried
-    raise LeafscopeError("no photo has been detected with this model yet")
+    raise LeafscopeError(Message("web.nothing-detected"))
 
 
 def pack_results(
-    upload: Upload, names: Sequence[str], model: str, card: ModelCard, confidence: float, task: Task
+    upload: Upload,
+    names: Sequence[str],
+    detector: Detector,
+    model: str,
+    confidence: float,
+    voice: Voice,
+    task: Task,
 ) -> None:
-    """Zip what `detect --out` would write, with just the boxes that the page shows."""
+    """Zip what `detect --out` would write, with the settings and the photos that gave no result."""
+    left_out = dict.fromkeys(sorted({*upload.files()} - {*names}), Message("web.not-detected-yet"))
+    left_out |= upload.failures
     with tempfile.TemporaryDirectory(prefix=".", dir=upload.folder) as scratch:
         out = Path(scratch, "results")
-        with saving_results(out, [Path(name) for name in names], card) as save:
+        with saving_results(out, [Path(name) for name in names], detector.card) as save:
             for name in names:
                 if task.stop.is_set():
                     return
-                table = np.load(_boxes_file(upload, name, model))
-                found = Detections.of(table[:, :4], table[:, 4], table[:, 5], card.names)
-                # The page compares scores as they are printed.
-                shown = np.array([row["score"] >= confidence for row in found.as_records()], bool)
-                save(Photo(Path(name), read_image(upload.file(name)), found[shown]))
+                if name in upload.names.values():  # It may have been removed meanwhile.
+                    found = _read_boxes(_boxes_file(upload, name, detector), detector)
+                    shown = found[found.scores >= np.float32(confidence)]
+                    save(Photo(Path(name), read_image(upload.file(name)), shown))
                 task.done += 1
+        settings = {"model": model, "model_sha256": str(detector.path), "confidence": confidence}
+        write_text(out / "settings.json", json.dumps(settings, indent=2))
+        if left_out:
+            rows = ((name, voice.say(reason)) for name, reason in left_out.items())
+            write_csv(out / "failed.csv", ("image", "reason"), rows)
         Path(shutil.make_archive(str(out), "zip", out)).replace(upload.folder / ARCHIVE)
 
 
-def _boxes_file(upload: Upload, name: str, model: str) -> Path:
-    return upload.folder / f".{hashlib.sha256(ascii((name, model)).encode()).hexdigest()}.npy"
+def _boxes_file(upload: Upload, name: str, detector: Detector) -> Path:
+    # A name is free again once its file has been removed.
+    key = name, upload.file(name).stat().st_mtime_ns, str(detector.path)
+    return upload.folder / f".{hashlib.sha256(ascii(key).encode()).hexdigest()}.npy"
+
+
+def _read_boxes(file: Path, detector: Detector) -> Detections:
+    table = np.load(file)
+    return Detections.of(table[:, :4], table[:, 4], table[:, 5], detector.names)

@@ -17,8 +17,10 @@ export async function request(method, path, { query, json, file, signal } = {}) 
     throw Object.assign(new Error(alert.dataset.unreachable), { mayPass: true });
   }
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-  throw Object.assign(new Error(detail), { mayPass: response.status === 503 });
+  // The page itself then asks for the token.
+  if (response.status === 401) location.reload();
+  const { detail, code } = await response.json().catch(() => ({ detail: response.statusText }));
+  throw Object.assign(new Error(detail), { code, status: response.status, mayPass: response.status === 503 });
 }
 
 export const ask = async (...given) => (await request(...given)).json();
@@ -39,10 +41,14 @@ export function report(error) {
   if (error.name === "AbortError") return;
   alert.hidden = false;
   alert.querySelector("p").textContent = error.message;
+  // The message must not cover the button that was pressed.
+  document.documentElement.style.scrollPaddingTop = `${alert.offsetHeight + 16}px`;
+  document.activeElement?.closest("button, input, select")?.scrollIntoView({ block: "nearest" });
 }
 
 export function clearReport() {
   alert.hidden = true;
+  document.documentElement.style.scrollPaddingTop = "";
 }
 
 alert.querySelector("button").addEventListener("click", clearReport);

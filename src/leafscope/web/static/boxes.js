@@ -11,7 +11,7 @@ export function styleOf(index) {
 }
 
 /** `view` takes the photo's pixels to the canvas's: times `scale`, plus `x` and `y`. */
-export function drawBoxes(pen, detections, names, view, width, height) {
+export function drawBoxes(pen, detections, names, view, width, height, titles = names) {
   const inView = [];
   for (const found of detections) {
     const [left, top, right, bottom] = found.box;
@@ -32,7 +32,7 @@ export function drawBoxes(pen, detections, names, view, width, height) {
       if (found.class !== name) continue;
       pen.strokeRect(x, y, across, down);
       if (isCrowd || Math.max(across, down) < LEAST_CAPTIONED) continue;
-      const caption = `${names.length > 1 ? `${name} ` : ""}${found.score.toFixed(2)}`;
+      const caption = `${names.length > 1 ? `${titles[index]} ` : ""}${found.score.toFixed(2)}`;
       const top = Math.max(0, y - 16);
       pen.fillStyle = colour;
       pen.fillRect(x - 1, top, pen.measureText(caption).width + 6, 16);

@@ -1,28 +1,36 @@
 // Try photos: sends each photo, shows its boxes, and filters them with the slider.
+// The list outlives a visit to another tab, or a change of language.
 
 import { ask, clearReport, insist, report, sleep } from "./api.js";
 import { styleOf } from "./boxes.js";
-import { onFiles } from "./forms.js";
+import { kindsOf, onFiles } from "./files.js";
 import { withProgress } from "./progress.js";
-import { send, uploadId } from "./upload.js";
+import { discard, keep, remove, send, uploadId } from "./upload.js";
 import { Viewer } from "./viewer.js";
 
+const REMEMBERED = "leafscope-trial";
 const part = (id) => document.getElementById(id);
 const words = part("trial").dataset;
 const model = document.querySelector("[name=model]");
 const viewer = new Viewer(document.querySelector(".viewer"));
 
-/** Each has its `file`, its `button` and, by model, its `outcomes`: a result or an `error`. */
-const photos = [];
+/**
+ * Each has its `title`, its `row`, its `file` until it is sent and its `name` on the server after,
+ * and by model its `outcomes`: a result or an `error`.
+ */
+let photos = [];
 let selected = null;
+let upload = null;
 /** Null until the slider is moved: then each model has its own. */
 let chosenConfidence = null;
 let isBusy = false;
 
 const outcomeOf = (photo) => photo?.outcomes.get(model.value);
 const confidenceOf = (result) => chosenConfidence ?? result.confidence;
-const kept = (result) => result.detections.filter((found) => found.score >= confidenceOf(result));
+// The server compares in 32 bits.
+const kept = (result) => result.detections.filter((found) => found.score >= Math.fround(confidenceOf(result)));
 const results = () => photos.map(outcomeOf).filter((outcome) => outcome?.detections);
+const failed = () => photos.filter((photo) => outcomeOf(photo)?.error);
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -33,61 +41,82 @@ function element(tag, ...children) {
 function draw() {
   for (const photo of photos) {
     const outcome = outcomeOf(photo);
-    photo.button.lastChild.textContent = !outcome ? words.waiting : outcome.error ? words.failed : kept(outcome).length;
-    photo.button.setAttribute("aria-current", photo === selected);
+    const button = photo.row.firstChild;
+    button.lastChild.textContent = !outcome ? words.waiting : outcome.error ? words.failed : kept(outcome).length;
+    button.setAttribute("aria-current", photo === selected);
+    photo.row.classList.toggle("failed", Boolean(outcome?.error));
   }
   const outcome = outcomeOf(selected);
   part("nothing").hidden = Boolean(outcome);
   part("failure").hidden = !outcome?.error;
   part("failure").querySelector("span").textContent = outcome?.error ?? "";
+  part("failures").hidden = !failed().length;
+  part("failures").querySelector("b").textContent = failed().length;
   part("result").hidden = !outcome?.detections;
   part("download").hidden = !results().length;
-  part("download").disabled = isBusy;
+  part("download").disabled = part("clear").disabled = isBusy;
+  part("clear").hidden = !photos.length;
   part("resume").hidden = isBusy || photos.every((photo) => outcomeOf(photo) && !outcomeOf(photo).mayPass);
   if (outcome?.detections) drawResult(outcome);
+  const state = { upload, model: model.value, chosenConfidence, selected: selected?.name };
+  sessionStorage.setItem(REMEMBERED, JSON.stringify(state));
 }
 
 function drawResult(result) {
   const shown = kept(result);
   part("simulated").hidden = !result.simulated;
+  part("weakness").hidden = !result.weakness;
+  part("weakness").querySelector("span").textContent = result.weakness ?? "";
   part("photo-name").textContent = result.image;
   part("confidence").value = confidenceOf(result);
-  part("confidence-value").textContent = confidenceOf(result).toFixed(2);
+  // In full, since the model's own may lie between two steps of the slider.
+  part("confidence-value").textContent = confidenceOf(result).toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 });
   const counts = result.names.map((name, index) => {
     const swatch = element("i");
     const { colour, line } = styleOf(index);
     Object.assign(swatch.style, { borderColor: colour, borderStyle: line });
     const count = shown.filter((found) => found.class === name).length;
-    return element("li", swatch, element("b", count), element("span", name));
+    return element("li", swatch, element("b", count), element("span", result.titles[index]));
   });
   part("counts").replaceChildren(...counts);
-  viewer.show(shown, result.names);
+  viewer.show(shown, result.names, result.titles);
   viewer.open(result.picture, result).catch(report);
 }
 
-async function detect(photo, signal) {
+async function attempt(photo, signal, work) {
   const used = model.value;
   try {
-    const name = await send(photo.file, signal);
-    const path = `/api/uploads/${await uploadId()}`;
-    const result = await insist("POST", `${path}/detections`, { query: { name, model: used }, signal });
-    photo.outcomes.set(used, { ...result, picture: `${path}/picture?${new URLSearchParams({ name })}` });
+    await work(used);
   } catch (error) {
     signal.throwIfAborted();
     photo.outcomes.set(used, { error: error.message, mayPass: error.mayPass });
   }
+  draw();
 }
 
+async function store(photo, signal) {
+  upload = await uploadId();
+  photo.name = await send(photo.file, signal);
+  if (!photos.includes(photo)) await remove(photo.name);
+}
+
+async function detect(photo, used, signal) {
+  const [path, { name }] = [`/api/uploads/${upload}`, photo];
+  const result = await insist("POST", `${path}/detections`, { query: { name, model: used }, signal });
+  photo.outcomes.set(used, { ...result, picture: `${path}/picture?${new URLSearchParams({ name })}` });
+}
+
+/** The chosen photo first. The rest are all sent before any is detected, so that none is lost. */
 async function detectWaiting(signal, advance) {
-  for (let photo; (photo = [selected, ...photos].find((each) => each && !outcomeOf(each))); ) {
-    advance(photos.filter(outcomeOf).length, photos.length);
-    await detect(photo, signal);
-    draw();
+  for (let waiting; (waiting = photos.filter((photo) => !outcomeOf(photo))).length; ) {
+    const photo = waiting.includes(selected) ? selected : (waiting.find((each) => !each.name) ?? waiting[0]);
+    advance(photos.length - waiting.length, photos.length);
+    await attempt(photo, signal, (used) => (photo.name ? detect(photo, used, signal) : store(photo, signal)));
   }
 }
 
 async function download(signal, advance) {
-  const path = `/api/uploads/${await uploadId()}/results`;
+  const path = `/api/uploads/${upload}/results`;
   const query = { model: model.value, confidence: confidenceOf(results()[0]) };
   let task = await ask("POST", path, { query });
   while (task.state === "running") {
@@ -110,19 +139,41 @@ async function run(label, work) {
   draw();
 }
 
-function add(files) {
-  const added = files.map((file) => {
-    const photo = { file, outcomes: new Map(), button: element("button", element("span", file.name), element("b")) };
-    photo.button.addEventListener("click", () => {
-      selected = photo;
-      draw();
-    });
-    return photo;
-  });
-  photos.push(...added);
-  part("photo-list").append(...added.map((photo) => element("li", photo.button)));
-  selected = added[0] ?? selected;
-  run(words.detecting, detectWaiting);
+const detectAll = () => run(words.detecting, detectWaiting);
+
+function select(photo) {
+  selected = photo;
+  draw();
+  photo.row.scrollIntoView({ block: "nearest" });
+  part("shown").scrollIntoView({ block: "nearest" });
+}
+
+function drop(photo) {
+  const place = photos.indexOf(photo);
+  photos.splice(place, 1);
+  photo.row.remove();
+  if (selected === photo) selected = photos[place] ?? photos.at(-1) ?? null;
+  if (upload) remove(photo.name ?? photo.title).catch(report);
+  draw();
+}
+
+function list(photo) {
+  const [button, cross] = [element("button", element("span", photo.title), element("b")), element("button", "×")];
+  cross.setAttribute("aria-label", `${words.remove} ${photo.title}`);
+  Object.assign(photo, { outcomes: new Map(), row: element("li", button, cross) });
+  button.addEventListener("click", () => select(photo));
+  cross.addEventListener("click", () => drop(photo));
+  photos.push(photo);
+  part("photo-list").append(photo.row);
+  return photo;
+}
+
+function add(files, others) {
+  part("passed-over").hidden = !others.length;
+  part("passed-over").querySelector("b").textContent = kindsOf(others);
+  const [first] = files.map((file) => list({ file, title: file.relativePath }));
+  selected = first ?? selected;
+  detectAll().then(() => selected && selected === first && select(first));
 }
 
 function setConfidence(value) {
@@ -130,15 +181,43 @@ function setConfidence(value) {
   draw();
 }
 
-onFiles(part("files"), add);
+async function restore() {
+  const before = JSON.parse(sessionStorage.getItem(REMEMBERED));
+  const stored = before?.upload && (await ask("GET", `/api/uploads/${before.upload}`).catch(() => null));
+  upload = stored ? before.upload : null;
+  keep(upload);
+  if (!stored) return;
+  if ([...model.options].some((option) => option.value === before.model)) model.value = before.model;
+  chosenConfidence = before.chosenConfidence;
+  for (const name of stored.names) list({ name, title: name });
+  selected = photos.find((photo) => photo.name === before.selected) ?? photos[0] ?? null;
+  detectAll();
+}
+
+const restored = restore();
+onFiles(part("files"), (...given) => restored.then(() => add(...given)));
 model.addEventListener("change", () => {
   chosenConfidence = null;
-  run(words.detecting, detectWaiting);
+  detectAll();
 });
 part("resume").addEventListener("click", () => {
   for (const photo of photos) if (outcomeOf(photo)?.mayPass) photo.outcomes.delete(model.value);
-  run(words.detecting, detectWaiting);
+  detectAll();
 });
-part("download").addEventListener("click", () => run(words.packing, download));
+part("failures").addEventListener("click", () => select(failed()[(failed().indexOf(selected) + 1) % failed().length]));
+part("clear").addEventListener("click", () => {
+  discard();
+  [photos, selected, upload] = [[], null, null];
+  part("photo-list").replaceChildren();
+  draw();
+});
+part("download").addEventListener("click", async () => {
+  const before = new Set(photos);
+  await run(words.packing, download);
+  if (photos.some((photo) => !before.has(photo))) detectAll();
+});
 part("confidence").addEventListener("input", ({ target }) => setConfidence(target.valueAsNumber));
 part("usual").addEventListener("click", () => setConfidence(null));
+addEventListener("beforeunload", (event) => {
+  if (photos.some((photo) => !photo.name && !outcomeOf(photo))) event.preventDefault();
+});

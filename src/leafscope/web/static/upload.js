@@ -1,8 +1,9 @@
-// The files that this page has sent. The server forgets them when the page is left.
+// The files that this page has sent. The server forgets them when the page is left, unless it is kept.
 
-import { insist } from "./api.js";
+import { insist, request } from "./api.js";
 
 let id = null;
+let isKept = false;
 const names = new Map();
 
 export async function uploadId() {
@@ -10,14 +11,27 @@ export async function uploadId() {
   return id;
 }
 
-/** Sends a file, unless it has been sent, and gives its name on the server. */
+/** Lets the upload outlive this page, and goes on with an earlier one if its id is given. */
+export function keep(earlier = null) {
+  id = earlier;
+  isKept = true;
+}
+
+/** Sends a file, unless it has been sent, and gives its name on the server, folders included. */
 export async function send(file, signal) {
   if (!names.has(file)) {
     const path = `/api/uploads/${await uploadId()}/files`;
-    const sent = await insist("POST", path, { query: { name: file.name }, file, signal });
+    const folder = (file.relativePath ?? "").split("/").slice(0, -1).join("/");
+    const sent = await insist("POST", path, { query: { name: file.name, folder }, file, signal });
     names.set(file, sent.name);
   }
   return names.get(file);
+}
+
+/** Takes back a file that has been sent, by its name on the server. */
+export async function remove(name) {
+  for (const [file, known] of names) if (known === name) names.delete(file);
+  await request("DELETE", `/api/uploads/${await uploadId()}/files`, { query: { name } });
 }
 
 /** For when a survey has taken the files. */
@@ -32,4 +46,4 @@ export function discard() {
 }
 
 // A page that the browser keeps for the Back button still needs its files.
-addEventListener("pagehide", ({ persisted }) => persisted || discard());
+addEventListener("pagehide", ({ persisted }) => persisted || isKept || discard());

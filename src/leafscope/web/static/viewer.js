@@ -29,6 +29,7 @@ export class Viewer {
   #isFitted = true;
   #detections = [];
   #names = [];
+  #titles = [];
   #pointers = new Map();
   #isDue = false;
 
@@ -58,14 +59,20 @@ export class Viewer {
     this.#size = { width, height };
     this.#canvas.setAttribute("aria-busy", "true");
     this.#zoom(0);
-    const levels = await levelsOf(address);
+    const levels = await levelsOf(address).catch((error) => {
+      // So that it is asked for again.
+      if (address === this.#address) this.#address = null;
+      throw error;
+    });
     if (address !== this.#address) return levels.forEach((level) => level.close());
     this.#levels = levels;
     this.#canvas.setAttribute("aria-busy", "false");
     this.#redraw();
   }
 
-  show(detections, names) {
+  /** `titles` are the names as they are to be written. */
+  show(detections, names, titles = names) {
+    this.#titles = titles;
     this.#detections = detections;
     this.#names = names;
     this.#redraw();
@@ -142,6 +149,6 @@ export class Viewer {
     const across = this.#size.width * scale;
     const level = this.#levels.findLast((each) => each.width >= across * devicePixelRatio) ?? this.#levels[0];
     if (level) pen.drawImage(level, x, y, across, this.#size.height * scale);
-    drawBoxes(pen, this.#detections, this.#names, this.#view, clientWidth, clientHeight);
+    drawBoxes(pen, this.#detections, this.#names, this.#view, clientWidth, clientHeight, this.#titles);
   }
 }

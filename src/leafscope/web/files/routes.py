@@ -1,0 +1,51 @@
+"""Sending files to the server, for any tab."""
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from leafscope.web.schemas import FILE_BODY, Answer
+from leafscope.web.station import Here
+
+api, pages = APIRouter(), APIRouter()
+
+
+class NewUpload(Answer):
+    id: str
+
+
+class UploadedFile(Answer):
+    name: str = Field(description="With its folder, and a number added if the name was taken.")
+
+
+class UploadedFiles(Answer):
+    names: list[str] = Field(description="In the order sent.")
+
+
+@api.post("/uploads", status_code=201)
+async def begin_upload(station: Here) -> NewUpload:
+    """It is deleted after a day without use, unless a job keeps it."""
+    return NewUpload(id=station.uploads.begin().id)
+
+
+@api.get("/uploads/{upload_id}")
+def list_upload(station: Here, upload_id: str) -> UploadedFiles:
+    return UploadedFiles(names=station.uploads.find(upload_id).files())
+
+
+@api.delete("/uploads/{upload_id}", status_code=204)
+def discard_upload(station: Here, upload_id: str) -> None:
+    station.uploads.discard(station.uploads.find(upload_id))
+
+
+@api.post("/uploads/{upload_id}/files", status_code=201, openapi_extra=FILE_BODY)
+async def add_file(
+    request: Request, station: Here, upload_id: str, name: str, folder: str = ""
+) -> UploadedFile:
+    """`folder` is a subfolder of the upload, with forward slashes."""
+    upload = station.uploads.find(upload_id)
+    return UploadedFile(name=await station.uploads.receive(upload, name, request, folder))
+
+
+@api.delete("/uploads/{upload_id}/files", status_code=204)
+async def remove_file(station: Here, upload_id: str, name: str) -> None:
+    station.uploads.find(upload_id).remove(name)
