@@ -8,9 +8,10 @@ from leafscope.belt.report import write_belt_report
 from leafscope.belt.summary import parse_shifts
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.frames import Outage
-from leafscope.records.camera_runs import CameraRequest, claim_run
-from leafscope.records.events import Event, Journal, iso_time, trouble_event
-from leafscope.records.store import open_store
+from leafscope.records.camera_runs import CameraRequest
+from leafscope.records.events import Event, iso_time, trouble_event
+from leafscope.records.held_run import HeldRun
+from leafscope.records.journal import Journal
 
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs to set the time zone")
 
@@ -35,9 +36,9 @@ def bunch(when, verdict):
 
 def report(folder, events, **options):
     asked = CameraRequest("belt", "<b>line</b>", "live", None, None, False, folder, False)
-    with open_store() as store, claim_run(store, asked) as run:
-        Journal(store, run, []).save(events)
-        return write_belt_report(store, run.id, folder, **options)
+    with HeldRun(asked) as held:
+        Journal(held).save(events)
+        return write_belt_report(held.store, held.run.id, folder, **options)
 
 
 EVENTS = [

@@ -2,10 +2,13 @@
 
 import json
 import os
+import select
 import shutil
 import socket
+import socketserver
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 
 import pytest
 from paho.mqtt.client import Client
@@ -68,3 +71,25 @@ class Mosquitto:
         finally:
             client.disconnect()
             client.loop_stop()
+
+
+@contextmanager
+def only_3_1_1(broker):
+    """The address of a gate before `broker` that turns away MQTT 5, as an older broker does."""
+
+    class Gate(socketserver.BaseRequestHandler):
+        def handle(self):
+            hello = self.request.recv(4096)
+            if hello.partition(b"MQTT")[2][:1] != b"\x04":
+                self.request.sendall(b"\x20\x02\x00\x01")
+                return
+            with suppress(OSError), socket.create_connection(("127.0.0.1", broker.port)) as inner:
+                inner.sendall(hello)
+                other = {inner: self.request, self.request: inner}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(4096):
+                    other[ready].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Gate) as gate:
+        threading.Thread(target=gate.serve_forever, args=[0.02], daemon=True).start()
+        yield f"mqtt://127.0.0.1:{gate.server_address[1]}/line1"
+        gate.shutdown()

@@ -7,7 +7,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.records import mqtt
 from leafscope.records.mqtt import Broker, Connection
 from tests.inference.video.rigs import wait_until
-from tests.records.brokers import Mosquitto
+from tests.records.brokers import Mosquitto, only_3_1_1
 
 
 def test_events_wait_out_a_stopped_broker_and_arrive_in_order(tmp_path):
@@ -25,7 +25,16 @@ def test_events_wait_out_a_stopped_broker_and_arrive_in_order(tmp_path):
         assert list(dict.fromkeys(heard)) == list(range(50))
         with broker.subscriber("status", "late") as status:
             assert wait_until(lambda: status)[-1] == 0
-    assert "is back" in news[1] and "s3cret" not in "".join(news)
+    assert "is back" in str(news[1]) and "s3cret" not in repr(news)
+
+
+def test_events_reach_a_broker_that_speaks_only_3_1_1(tmp_path):
+    with Mosquitto(tmp_path) as broker, broker.subscriber("#") as heard, only_3_1_1(broker) as old:
+        link = Connection(Broker(old), "status", "on", "off", print, for_commands=False)
+        with closing(link):
+            wait_until(lambda: heard)
+            link.send("events", 7)
+        assert wait_until(lambda: heard[2:] and heard[:3]) == ["on", 7, "off"]
 
 
 def test_a_mute_broker_blocks_nothing_and_the_queue_is_bounded(monkeypatch):
@@ -38,7 +47,7 @@ def test_a_mute_broker_blocks_nothing_and_the_queue_is_bounded(monkeypatch):
             for number in range(500):
                 link.send("events", number)
             assert link._undelivered() == 10
-    assert "did not get 500 events" in news[-1]
+    assert "did not get 500 events" in str(news[-1])
 
 
 @pytest.mark.parametrize("address", ["broker.invalid", "mqtt://broker.invalid/a/+", "mqtt://:1"])

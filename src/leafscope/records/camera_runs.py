@@ -2,13 +2,14 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from leafscope.core.messages import Message
+from leafscope.inference.video.addresses import former_identity
 from leafscope.records import runs
 from leafscope.records.life_cycle import ActiveRun, RunRequest, running
 from leafscope.records.run_locks import holding
@@ -46,6 +47,14 @@ class CameraRequest:
     wants_video: bool
     settings: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
+    files: Collection[str] = ()
+    why_stopped: Callable[[], Message | None] = lambda: None
+    keeps_folder: bool = False
+    """Whether `out` is already the run's own."""
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*_OUTPUTS, *self.files]
 
 
 def list_runs(
@@ -62,6 +71,16 @@ def read_run(store: sqlite3.Connection, run_id: int) -> CameraRun:
     return CameraRun(**{**vars(runs.read_run(store, run_id)), **row})
 
 
+def find_run_id(store: sqlite3.Connection, job: runs.JobName, identity: str | None) -> int | None:
+    """The run that a start with this identity would go on with."""
+    row = store.execute(
+        "SELECT id FROM camera_runs JOIN runs USING (id) WHERE job = :job "
+        "AND identity IN (:own, :former) ORDER BY identity = :own DESC",
+        {"job": job, "own": identity, "former": identity and former_identity(identity)},
+    ).fetchone()
+    return int(row["id"]) if row else None
+
+
 @contextmanager
 def claim_run(
     store: sqlite3.Connection, asked: CameraRequest, stopping: threading.Event | None = None
@@ -71,18 +90,20 @@ def claim_run(
         if asked.identity is not None:
             refusal = Message("runs.source-in-use", job=asked.job, source=asked.source)
             stack.enter_context(holding(store, f"{asked.job} {asked.identity}", refusal))
-        query = "SELECT id FROM camera_runs JOIN runs USING (id) WHERE job = ? AND identity = ?"
-        known = store.execute(query, [asked.job, asked.identity]).fetchone()
+        known = find_run_id(store, asked.job, asked.identity)
+        outputs = None if asked.keeps_folder else asked.outputs
         about = asked.settings, asked.model, asked.simulated, asked.name
-        request = RunRequest(asked.job, asked.out, _OUTPUTS, *about, known and known["id"])
+        request = RunRequest(asked.job, asked.out, outputs, *about, known)
         run = stack.enter_context(running(store, request, stopping, lambda run: _begin(run, asked)))
         yield read_run(store, run.id)
+        if stopping and stopping.is_set():
+            run.end("stopped", asked.why_stopped())
 
 
 def _begin(run: ActiveRun, asked: CameraRequest) -> None:
     run.store.execute(
         "INSERT INTO camera_runs (id, source, source_kind, identity) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (id) DO UPDATE SET finished = NULL",
+        "ON CONFLICT (id) DO UPDATE SET finished = NULL, identity = excluded.identity",
         [run.id, storable(asked.source), asked.source_kind, asked.identity],
     )
     lacks_video = asked.wants_video and not (run.folder / "annotated.mp4").exists()

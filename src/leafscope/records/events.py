@@ -1,23 +1,21 @@
-"""A run's events. The store is the record; the JSON Lines file and listeners follow it."""
+"""A run's events, as the store has them."""
 
 import json
 import sqlite3
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any, TypeAlias
 
-from leafscope.core.outputs import atomic_path
+from leafscope.core.messages import Message, Voice, verbatim
 from leafscope.inference.video.frames import Outage, Unreadable
-from leafscope.records.camera_runs import EVENTS_FILE, CameraRun
-from leafscope.records.store import transaction
 
 Record: TypeAlias = dict[str, Any]
 """An event as it is stored and sent: its body, with `event`, `run` and `id`."""
 Listener: TypeAlias = Callable[[Record], object]
 
-_SAVE_EVERY_SECONDS = 1
+CLOCK_WAS_SET_AFTER = datetime(2020, 1, 1, tzinfo=timezone.utc).timestamp()
+"""A computer that starts with an earlier time has lost its clock's battery."""
 
 
 @dataclass(frozen=True)
@@ -26,19 +24,41 @@ class Event:
     body: dict[str, Any]
     clock: float | None = None
     key: str | None = None
+    id: int | None = None
+    """Given by the journal."""
 
 
 def iso_time(clock: float | None) -> str | None:
     """Local time with its offset from UTC."""
     if clock is None:
         return None
-    return datetime.fromtimestamp(clock).astimezone().isoformat(timespec="milliseconds")
+    moment = datetime.fromtimestamp(clock, timezone.utc)
+    # Windows knows no local time around the start of 1970.
+    return (moment.astimezone() if clock > 2 * 86400 else moment).isoformat(timespec="milliseconds")
+
+
+def unix_time(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
+
+
+def worded_as(key: str, message: Message | str) -> Record:
+    """English for programs that read `key`, with the code and values that `message_in` needs."""
+    message = Message.from_json(message)
+    english, stored = Voice(audience="terminal").say(message), message.as_json()
+    return {key: english, f"{key}_code": stored["code"], f"{key}_values": stored["values"]}
+
+
+def message_in(record: Record, key: str) -> Message:
+    """Version 1 stored only the English."""
+    if code := record.get(f"{key}_code"):
+        return Message.from_json({"code": code, "values": record[f"{key}_values"]})
+    return verbatim(record[key])
 
 
 def trouble_event(trouble: Outage | Unreadable) -> Event:
     if isinstance(trouble, Unreadable):
-        return Event("unreadable", {"message": trouble.message}, key=str(trouble.index))
-    body = {"start": iso_time(trouble.start), "reason": trouble.reason}
+        return Event("unreadable", worded_as("message", trouble.message), key=str(trouble.index))
+    body = {"start": iso_time(trouble.start), **worded_as("reason", trouble.reason)}
     if trouble.end is None:
         return Event("outage", body, trouble.start)
     ending = {"end": iso_time(trouble.end), "seconds": round(trouble.end - trouble.start, 3)}
@@ -51,75 +71,41 @@ def read_events(
     kind: str | None = None,
     *,
     since: float | None = None,
+    until: float | None = None,
     after: int = 0,
     newest_first: bool = False,
 ) -> Iterator[Record]:
-    query = "SELECT * FROM camera_events WHERE run_id = :run AND id > :after"
+    """In the order of their storing or, with `since` or `until`, of their clocks.
+
+    Each order is an index's, so the first events come at once however many there are.
+    """
+    is_by_clock = since is not None or until is not None
+    query = "SELECT * FROM camera_events WHERE run_id = :run" + " AND id > :after" * (after > 0)
     query += " AND kind = :kind" * (kind is not None) + " AND clock >= :since" * (since is not None)
-    query += " ORDER BY id" + " DESC" * newest_first
-    for row in store.execute(query, {"run": run_id, "kind": kind, "since": since, "after": after}):
-        yield {"event": row["kind"], "run": run_id, "id": row["id"], **json.loads(row["body"])}
+    query += " AND clock < :until" * (until is not None)
+    direction = " DESC" * newest_first
+    query += " ORDER BY " + f"clock{direction}, " * is_by_clock + f"id{direction}"
+    values = {"run": run_id, "kind": kind, "since": since, "until": until, "after": after}
+    return map(as_record, store.execute(query, values))
+
+
+def as_record(row: sqlite3.Row) -> Record:
+    return {"event": row["kind"], "run": row["run_id"], "id": row["id"], **json.loads(row["body"])}
+
+
+def newest_event(store: sqlite3.Connection, run_id: int, kind: str) -> Record | None:
+    return next(read_events(store, run_id, kind, newest_first=True), None)
+
+
+def open_outage(store: sqlite3.Connection, run_id: int) -> Record | None:
+    """The outage that has not ended, as a gap with None for `end` and `seconds`."""
+    outage, gap = (newest_event(store, run_id, kind) for kind in ("outage", "gap"))
+    if outage and (gap is None or gap["id"] < outage["id"]):
+        return outage | {"end": None, "seconds": None}
+    return None
 
 
 def read_gaps(store: sqlite3.Connection, run_id: int, since: float | None = None) -> list[Record]:
-    """Oldest first. An outage that has not ended comes last, with None for `end` and `seconds`."""
-    gaps = list(read_events(store, run_id, "gap", since=since))
-    outage = next(read_events(store, run_id, "outage", newest_first=True), None)
-    last_gap = next(read_events(store, run_id, "gap", newest_first=True), None)
-    if outage and (last_gap is None or last_gap["id"] < outage["id"]):
-        gaps.append(outage | {"end": None, "seconds": None})
-    return gaps
-
-
-class Journal:
-    """Saves a run's events together with its progress, so that a crash cannot part them."""
-
-    def __init__(
-        self,
-        store: sqlite3.Connection,
-        run: CameraRun,
-        listeners: Sequence[Listener],
-    ) -> None:
-        assert run.folder
-        self.frames = run.frames
-        self.watched_until = run.watched_until
-        self.state: Callable[[], str | None] = lambda: run.state
-        """Gives what the job needs to go on from here."""
-        self._store, self._run, self._listeners = store, run, listeners
-        self._file = run.folder / EVENTS_FILE
-        self._saved_at = 0.0
-        # A crash may have left the file short of the store, or in the middle of a line.
-        with atomic_path(self._file) as draft, draft.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(record) + "\n" for record in read_events(store, run.id))
-
-    def add(self, events: Sequence[Event]) -> None:
-        """Call after every frame. With no events, progress is still saved once a second."""
-        if events or time.monotonic() - self._saved_at >= _SAVE_EVERY_SECONDS:
-            self.save(events)
-
-    def save(self, events: Sequence[Event] = (), *, finished: bool = False) -> None:
-        with transaction(self._store):
-            records = [record for event in events if (record := self._insert(event))]
-            progress = [self.frames, self.watched_until, self.state()]
-            self._store.execute(
-                "UPDATE camera_runs SET frames = ?, watched_until = ?, state = ?, finished = ? "
-                "WHERE id = ?",
-                [*progress, time.time() if finished else None, self._run.id],
-            )
-        self._saved_at = time.monotonic()
-        if records:
-            with self._file.open("a", encoding="utf-8") as file:
-                file.writelines(json.dumps(record) + "\n" for record in records)
-        for record in records:
-            for listener in self._listeners:
-                listener(record)
-
-    def _insert(self, event: Event) -> Record | None:
-        cursor = self._store.execute(
-            "INSERT INTO camera_events (run_id, kind, key, clock, body) VALUES (?, ?, ?, ?, ?) "
-            "ON CONFLICT DO NOTHING",
-            [self._run.id, event.kind, event.key, event.clock, json.dumps(event.body)],
-        )
-        if not cursor.rowcount:
-            return None
-        return {"event": event.kind, "run": self._run.id, "id": cursor.lastrowid, **event.body}
+    """Oldest first, with an open outage last. Each `reason` is a message in its stored form."""
+    gaps = [*read_events(store, run_id, "gap", since=since), open_outage(store, run_id)]
+    return [gap | {"reason": message_in(gap, "reason").as_json()} for gap in gaps if gap]

@@ -1,4 +1,4 @@
-"""Publishing to an MQTT 5 broker from a thread of its own, so that a dead one stalls nothing."""
+"""Publishing to an MQTT broker from a thread of its own, so that a dead one stalls nothing."""
 
 import json
 import socket
@@ -10,13 +10,14 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv5
+from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.video.addresses import split_address
 
 MOST_QUEUED = 10_000
@@ -24,9 +25,9 @@ _PATIENCE_SECONDS = 2
 
 
 class Broker:
-    """`mqtt[s]://[user:password@]host[:port][/topic prefix]`."""
+    """`mqtt[s]://[user:password@]host[:port][/topic prefix]`. `topic` is added to the prefix."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, topic: str | None = None) -> None:
         parts = split_address(address, ("mqtt", "mqtts"))
         self.uses_tls = parts.scheme == "mqtts"
         self.host = parts.hostname or ""
@@ -34,14 +35,17 @@ class Broker:
         self.user = unquote(parts.username or "")
         self.password = unquote(parts.password or "")
         self.prefix = unquote(parts.path).strip("/") or "leafscope"
+        if topic:
+            self.prefix += f"/{topic.strip('/')}"
         if set(self.prefix) & set("+#\0"):
-            raise LeafscopeError("an MQTT topic prefix cannot hold + or #")
+            raise LeafscopeError(Message("video.wildcard-in-topic", topic=self.prefix))
 
 
 class Connection:
     """Reconnects by itself.
 
     `topic` retains `first_words` from each connection, and `last_words` however that ends.
+    A connection for commands needs MQTT 5, in which they can expire. Events need only 3.1.1.
     """
 
     def __init__(
@@ -50,7 +54,9 @@ class Connection:
         topic: str,
         first_words: object,
         last_words: object,
-        notify: Callable[[str], object],
+        notify: Callable[[Message], object],
+        *,
+        for_commands: bool = True,
     ) -> None:
         self._broker, self._topic, self._notify = broker, f"{broker.prefix}/{topic}", notify
         self._first_words, self._last_words = json.dumps(first_words), json.dumps(last_words)
@@ -59,7 +65,8 @@ class Connection:
         self._dropped = 0
         # One name for all connections, so that an old one's will cannot follow a new one's words.
         name = f"leafscope{uuid.uuid4().hex[:14]}"
-        client = self._client = Client(CallbackAPIVersion.VERSION2, name, protocol=MQTTv5)
+        protocol = MQTTv5 if for_commands else MQTTv311
+        client = self._client = Client(CallbackAPIVersion.VERSION2, name, protocol=protocol)
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
         if broker.uses_tls:
@@ -69,9 +76,10 @@ class Connection:
         client.connect_timeout = _PATIENCE_SECONDS
         client.on_socket_open = lambda _client, _data, opened: _discard_when_late(opened)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._greet(reason)
-        client.on_connect_fail = lambda *_: self._complain("cannot be reached")
-        client.on_disconnect = lambda *_: self._complain("was lost")
-        client.connect_async(broker.host, broker.port, _PATIENCE_SECONDS, clean_start=True)
+        client.on_connect_fail = lambda *_: self._complain("video.broker-unreachable")
+        client.on_disconnect = lambda *_: self._complain("video.broker-lost")
+        afresh: dict[str, Any] = {"clean_start": True} if for_commands else {}
+        client.connect_async(broker.host, broker.port, _PATIENCE_SECONDS, **afresh)
         client.loop_start()
 
     def send(self, topic: str, payload: object) -> None:
@@ -93,7 +101,7 @@ class Connection:
         # A broker acknowledges in order, so this waits for all that went before.
         self._queue(self._topic, self._last_words, retain=True).wait_for_publish(_PATIENCE_SECONDS)
         if missing := self._dropped + self._undelivered():
-            self._tell(f"did not get {missing} events, which are in the records")
+            self._tell("video.broker-missed", count=missing)
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
         self._client.loop_stop()
 
@@ -110,20 +118,20 @@ class Connection:
 
     def _greet(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            self._complain(f"refused the connection ({reason})")
+            self._complain("video.broker-refused", reason=str(reason))
         elif not self._is_closing:
             self._client.publish(self._topic, self._first_words, retain=True)
             if self._is_in_trouble:
                 self._is_in_trouble = False
-                self._tell("is back")
+                self._tell("video.broker-back")
 
-    def _complain(self, news: str) -> None:
+    def _complain(self, code: str, **values: object) -> None:
         if not self._is_in_trouble and not self._is_closing:
             self._is_in_trouble = True
-            self._tell(f"{news}; trying again")
+            self._tell(code, **values)
 
-    def _tell(self, news: str) -> None:
-        self._notify(f"The MQTT broker at {self._broker.host}:{self._broker.port} {news}.")
+    def _tell(self, code: str, **values: object) -> None:
+        self._notify(Message(code, broker=f"{self._broker.host}:{self._broker.port}", **values))
 
 
 def _discard_when_late(opened: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from leafscope.core.arrays import Pixels, as_rgb
 from leafscope.core.detections import Detections
+from leafscope.core.messages import Message
 from leafscope.inference.model_file import ModelCard
 
 
@@ -28,7 +29,7 @@ class Outage:
     """A time without frames. One that is noticed while it lasts comes twice: first with no end."""
 
     start: float
-    reason: str
+    reason: Message | str
     end: float | None = None
 
 
@@ -37,7 +38,7 @@ class Unreadable:
     """A photo, or a part of a video, that is damaged."""
 
     index: int
-    message: str
+    message: Message | str
 
 
 Item: TypeAlias = Frame | Outage | Unreadable
@@ -47,7 +48,7 @@ SourceKind: TypeAlias = Literal["photos", "video", "live"]
 class Source(Protocol):
     kind: SourceKind
     label: str
-    """Safe to show and store: it holds no password."""
+    """Safe to show and store: of an address, only the host."""
     identity: str | None
     """Equal for the same camera, or the same unchanged files."""
     length: int | None
@@ -70,6 +71,6 @@ class Finder(Protocol):
     def __call__(self, pixels: Pixels, /) -> Detections: ...
 
 
-def own_copy(array: Pixels) -> Pixels:
+def own_copy(array: Pixels, *, bgr: bool = False) -> Pixels:
     """A camera's SDK writes its next frame into the same buffer."""
-    return as_rgb(array).copy()
+    return as_rgb(array)[..., :: -1 if bgr else 1].copy()

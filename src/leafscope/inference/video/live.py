@@ -8,18 +8,25 @@ from typing import Any, Generic, TypeVar
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.video.frames import Frame, Item, Outage, SourceKind, own_copy
 
 Raw = TypeVar("Raw")
 
 _RETRY_SECONDS = 0.5
+# Cameras lock an account that gives a wrong password too often.
+_RETRY_SECONDS_IF_REFUSED = 3
 _POLL_SECONDS = 0.1
 _CLOSING_SECONDS = 6
-_SILENT = "no frames arrived"
+_SILENT = Message("video.no-frames")
 
 
 class CameraLostError(Exception):
     """Raised by a connection with a reason that is safe to store."""
+
+    def __init__(self, message: Message | str) -> None:
+        self.message = Message.from_json(message)
+        super().__init__(self.message)
 
 
 @dataclass
@@ -30,9 +37,9 @@ class _Mailbox:
     closed: Event = field(default_factory=Event)
     newest: Any = None
     arrived: float = field(default_factory=time.monotonic)
-    trouble: str | None = None
+    trouble: Message | None = None
     """Why there have been no frames since `arrived`."""
-    past_outages: list[tuple[float, float, str]] = field(default_factory=list)
+    past_outages: list[tuple[float, float, Message]] = field(default_factory=list)
     has_ended: bool = False
     failure: LeafscopeError | None = None
 
@@ -53,6 +60,7 @@ class LiveSource(Generic[Raw]):
         finish: Callable[[Raw], Pixels],
         label: str,
         *,
+        identity: str | None = None,
         reconnects: bool = True,
         patience: float = 2,
         longest_absence: float = 5,
@@ -63,7 +71,9 @@ class LiveSource(Generic[Raw]):
         self._patience = patience
         self._longest_absence = longest_absence
         self.label = label
-        self.identity: str | None = label
+        self.identity: str | None = identity or label
+        self.is_trusted = False
+        """Whether a refusal before the first frame is a camera that is still starting."""
 
     def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
         mailbox = _Mailbox()
@@ -77,7 +87,7 @@ class LiveSource(Generic[Raw]):
 
     def _deliver(self, mailbox: _Mailbox, stop: Event, index: int) -> Generator[Item, None, None]:
         epoch = time.time() - time.monotonic()
-        announced: Outage | None = None
+        announced: tuple[float, Message] | None = None
         accounted_for: float | None = None
         while not stop.is_set():
             with mailbox.changed:
@@ -96,25 +106,25 @@ class LiveSource(Generic[Raw]):
                 yield Outage(start + to_clock, reason, end + to_clock)
                 announced, accounted_for = None, end
             if trouble and not announced:
-                announced = Outage(arrived + to_clock, trouble)
-                yield announced
+                announced = arrived, trouble
+                yield Outage(arrived + to_clock, trouble)
             if raw is not None and not trouble:
                 if accounted_for and arrived - accounted_for > self._longest_absence:
-                    yield Outage(
-                        accounted_for + to_clock, "detection fell behind", arrived + to_clock
-                    )
+                    reason = Message("video.fell-behind")
+                    yield Outage(accounted_for + to_clock, reason, arrived + to_clock)
                 accounted_for = arrived
                 yield Frame(self._finish(raw), index, arrived + epoch, arrived + to_clock)
                 index += 1
             if has_ended:
                 break
         if announced:
-            yield Outage(announced.start, announced.reason, time.time())
+            start, reason = announced
+            yield Outage(time.time() - (time.monotonic() - start), reason, time.time())
 
     def _receive(self, mailbox: _Mailbox) -> None:
-        has_worked = False
+        has_worked = self.is_trusted
         while not mailbox.closed.is_set():
-            trouble = None
+            trouble, pause = None, _RETRY_SECONDS
             try:
                 for raw in self._connect():
                     has_worked = True
@@ -126,19 +136,19 @@ class LiveSource(Generic[Raw]):
                 if not has_worked:
                     mailbox.failure = error
                     return
-                trouble = str(error)
+                trouble, pause = error.message, _RETRY_SECONDS_IF_REFUSED
             except CameraLostError as error:
-                trouble = str(error)
+                trouble = error.message
             except Exception as error:
                 # An SDK's message may quote the camera's password.
-                trouble = f"the camera failed ({type(error).__name__})"
+                trouble = Message("video.camera-failed", kind=type(error).__name__)
             with mailbox.changed:
                 if not self._reconnects:
                     mailbox.failure = LeafscopeError(trouble) if trouble else None
                     mailbox.has_ended = True
                     return
-                mailbox.trouble = mailbox.trouble or trouble or "the stream ended"
-            mailbox.closed.wait(_RETRY_SECONDS)
+                mailbox.trouble = mailbox.trouble or trouble or Message("video.stream-ended")
+            mailbox.closed.wait(pause)
 
     def _post(self, mailbox: _Mailbox, raw: Raw) -> None:
         with mailbox.changed:
@@ -150,9 +160,18 @@ class LiveSource(Generic[Raw]):
 
 
 def from_camera(
-    connect: Callable[[], Iterable[Pixels]], label: str, *, reconnects: bool = True
+    connect: Callable[[], Iterable[Pixels]],
+    label: str,
+    *,
+    bgr: bool = False,
+    reconnects: bool = True,
 ) -> LiveSource[Pixels]:
-    """A live source of the grey or RGB arrays that `connect()` yields. `label` names the camera."""
-    return LiveSource(
-        lambda: map(own_copy, connect()), lambda rgb: rgb, label, reconnects=reconnects
-    )
+    """A live source of the arrays that `connect()` yields. `label` names the camera.
+
+    The arrays are grey or RGB, or with `bgr` in OpenCV's order.
+    """
+
+    def copies() -> Iterable[Pixels]:
+        return (own_copy(array, bgr=bgr) for array in connect())
+
+    return LiveSource(copies, lambda rgb: rgb, label, reconnects=reconnects)

@@ -22,6 +22,8 @@ class Monitor:
         self.fps = 0.0
         self.outage: Outage | None = None
         """Set while the camera is lost."""
+        self.raw: Pixels | None = None
+        """The newest frame, with nothing drawn on it."""
         self.simulated = simulated
         self._times: deque[float] = deque(maxlen=_FRAMES_TIMED)
         self._draw: Callable[[], Pixels] | None = None
@@ -33,11 +35,12 @@ class Monitor:
         self._draw = cache(
             partial(annotate, pixels, found, title=title, captions=captions, longest=_LONGEST_SHOWN)
         )
+        self.raw = pixels
         self.frames += 1
 
     def show_outage(self, outage: Outage) -> None:
         self.outage = outage if outage.end is None else None
-        self.fps, self._draw = 0.0, None
+        self.fps, self.raw, self._draw = 0.0, None, None
         self._times.clear()
 
     def picture(self) -> Pixels | None:
