@@ -1,11 +1,13 @@
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from leafscope import Detector, LeafscopeError
-from leafscope.core.images import read_image
+from leafscope.core.images import read_image, write_image
 from leafscope.inference.model_file import BUNDLED, Tiling, bundled_models
+from leafscope.simulate.canopy import draw_canopy
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +63,42 @@ def test_shifting_the_grid_under_a_real_photo_hardly_moves_its_count(shared_data
     ]
     assert min(counts) > 200
     assert max(counts) / min(counts) < 1.04
+
+
+@pytest.fixture(scope="module")
+def canopy():
+    return draw_canopy(700, 500, 60).pixels
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_boxes_at_a_low_confidence_filter_to_those_at_a_higher_one(canopy, thorough):
+    tiling = Tiling(size=192, overlap=0.1)
+    low = Detector("demo-shoots", confidence=0.005, tiling=tiling, thorough=thorough)
+    found = low(canopy)
+    for confidence in (0.6,) if thorough else (0.02, 0.1, None, 0.6):
+        twin = low.at(confidence)
+        assert 10 < len(twin(canopy)) < len(found)
+        assert twin(canopy).as_records() == found[found.scores >= twin.confidence].as_records()
+
+
+def test_an_opencv_frame_gives_the_boxes_of_the_same_picture_in_rgb(canopy):
+    detector, frame = Detector("demo-shoots", bgr=True), canopy[..., ::-1].copy()
+    expected = detector(canopy, bgr=False).as_records()
+    assert detector(frame).as_records() == expected != detector(canopy).as_records()
+
+
+def test_many_takes_strings_and_folders(canopy, tmp_path):
+    for name in ("a.png", "below/b.png"):
+        write_image(tmp_path / name, canopy[:96, :96])
+    detector = Detector("demo-shoots")
+    assert [photo.path.name for photo in detector.many(str(tmp_path))] == ["a.png", "b.png"]
+    photo, missing = detector.many([str(tmp_path / "below"), "gone.png"])
+    assert photo.path.name == "b.png" and isinstance(missing, LeafscopeError)
+
+
+def test_the_digest_is_of_the_bytes_that_were_loaded(tmp_path):
+    content = (BUNDLED / "demo-shoots.onnx").read_bytes()
+    (tmp_path / "m.onnx").write_bytes(content)
+    detector = Detector(tmp_path / "m.onnx", engine="onnxruntime")
+    (tmp_path / "m.onnx").write_bytes(b"another model")
+    assert detector.at(0.5).digest == hashlib.sha256(content).hexdigest()

@@ -70,7 +70,7 @@ def test_a_graph_whose_own_cap_is_reached_gives_no_count(tmp_path):
         ({"task": "segment"}, "not a detection model"),
         ({"names": "__import__('os')"}, "damaged"),
         ({"leafscope": "{"}, "damaged"),
-        ({"leafscope": json.dumps({"format_version": 2})}, "format version 2.*upgrade"),
+        ({"leafscope": json.dumps({"format_version": 3})}, "format version 3.*upgrade"),
     ],
 )
 def test_a_model_that_cannot_be_run_says_why(tmp_path, metadata, message):

@@ -124,3 +124,29 @@ def test_the_papers_setting_gives_its_seventy_tiles_and_fitting_them_saves_pixel
     assert len(full) == len(fitted) == 70
     assert (full.shape, fitted.shape) == ((640, 640), (576, 608))
     assert (fitted.tiles[-1, 2:] >= (5472, 3648)).all()
+
+
+@given(seed=st.integers(0, 10**6), confidence=st.floats(0, 0.5))
+def test_doubtful_boxes_never_change_better_ones(seed, confidence):
+    random = np.random.default_rng(seed)
+    boxes = scattered(random, 600, 500, most_iou=0.4)
+    grid, per_tile = plan_grid(600, 500, (192, 192), 0.2), []
+    for tile in grid.tiles:
+        pieces = intersect(boxes, tile)
+        pieces = pieces[area(pieces) > 0] - np.tile(tile[:2], 2)
+        pieces += random.uniform(-5, 5, pieces.shape)
+        scores = random.random(len(pieces))
+        per_tile.append(Detections.of(pieces, scores, np.zeros(len(pieces)), ["thing"]))
+    everything = merge_tiles(per_tile, grid, 0.5, sure=0.5)
+    fewer = merge_tiles([each[each.scores >= confidence] for each in per_tile], grid, 0.5, sure=0.5)
+    assert fewer.as_records() == everything[everything.scores >= confidence].as_records()
+
+
+@pytest.mark.parametrize("tiling", [None, Tiling(size=128, overlap=0.2)])
+def test_every_view_of_a_thorough_look_lands_on_the_same_objects(tiling):
+    boxes = np.array([(90, 20, 170, 50)])
+    detector = perfect_detector(tiling)
+    found = detector(painted(boxes, 256, 192), thorough=True)
+    assert_found_once(found, boxes, tolerance=1)
+    assert found.scores == pytest.approx([0.9])
+    assert len(detector(painted([], 256, 192), thorough=True)) == 0

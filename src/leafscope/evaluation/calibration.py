@@ -1,10 +1,21 @@
-"""Choosing the confidence that a model is delivered with."""
+"""What a model is delivered with: its confidence, its chance curve and its held-out record."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from leafscope.evaluation.matching import Matches
+from leafscope.core.arrays import Floats, Mask
+from leafscope.core.detections import Detections
+from leafscope.evaluation.matching import Matches, match, pair_up
+from leafscope.evaluation.metrics import score
+from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve
+from leafscope.inference.model_file import ClassTally, HeldOut, ModelCard, PhotoCount, ScoredBy
 
 _LOWEST, _HIGHEST = 0.02, 0.9
+# A count does not care whether a box fits its object closely.
+_COUNTING_IOU = np.array([0.3])
+_SCORE_ITSELF = np.array([0.0, 1.0, 0.0])
+_CLEARLY_LESS = 0.9
 
 
 def break_even_confidence(matches: Matches) -> float:
@@ -16,3 +27,69 @@ def break_even_confidence(matches: Matches) -> float:
     labelled = int(matches.labelled.sum())
     around = np.append(1, np.append(matches.scores, np.zeros(labelled + 1)))[labelled:][:2]
     return round(float(np.clip(around.mean(), _LOWEST, _HIGHEST)), 4)
+
+
+def with_chances(
+    card: ModelCard, predictions: Sequence[Detections], truths: Sequence[Detections]
+) -> ModelCard:
+    """Fit the chance curve. `card` has its confidence, and the photos are not the test split."""
+    weighed = [found[found.scores >= LOWEST_WEIGHED] for found in predictions]
+    pairs = zip(weighed, truths, strict=True)
+    hits = np.concatenate([pair_up(found, truth, _COUNTING_IOU)[0] >= 0 for found, truth in pairs])
+    if not hits.any():
+        return card.model_copy(update={"chance_curve": None})
+    coefficients = _logistic(np.vstack([card.evidence(found) for found in weighed]), hits)
+    curve = ChanceCurve(coefficients=coefficients.round(4).tolist(), gain=1, counts_better=False)
+
+    labelled = np.array([len(truth) for truth in truths])
+    summed = np.array([curve(card.evidence(found)).sum() for found in weighed])
+    counted = np.array([np.sum(found.scores >= card.confidence) for found in predictions])
+    gain = float(labelled.sum() / summed.sum())
+    is_better = abs(summed * gain - labelled).sum() < _CLEARLY_LESS * abs(counted - labelled).sum()
+    curve = curve.model_copy(update={"gain": round(gain, 4), "counts_better": bool(is_better)})
+    return card.model_copy(update={"chance_curve": curve})
+
+
+def _logistic(evidence: Floats, hits: Mask) -> Floats:
+    """By Newton's method, with a prior that keeps a fit to few boxes near the score itself."""
+    fitted = np.zeros(3)
+    # The loss never curves more than this, so no step can overshoot.
+    curvature = evidence.T @ evidence / 4 + np.eye(3)
+    for _ in range(200):
+        chances = 0.5 + 0.5 * np.tanh(evidence @ fitted / 2)
+        fitted += np.linalg.solve(curvature, evidence.T @ (hits - chances) + _SCORE_ITSELF - fitted)
+    return fitted
+
+
+def with_held_out(
+    card: ModelCard,
+    predictions: Sequence[Detections],
+    truths: Sequence[Detections],
+    scored_by: ScoredBy,
+) -> ModelCard:
+    """Record how the model did, at its confidence, on photos that it did not learn from."""
+    scores = score(match(predictions, truths), card.confidence)
+    per_class = {
+        name: ClassTally(
+            labelled=each.labelled,
+            counted=each.counted,
+            right=round((each.figures["recall"] or 0) * each.labelled),
+        )
+        for name, each in scores.per_class.items()
+    }
+    held_out = HeldOut(
+        scored_by=scored_by,
+        photos=len(truths),
+        confidence=card.confidence,
+        map50=scores.figures["map50"] or 0,
+        per_class=per_class,
+    )
+    counts = tuple(
+        PhotoCount(
+            labelled=len(truth),
+            counted=int(np.sum(found.scores >= card.confidence)),
+            weighed=round(float(card.count_weights(found).sum()), 1),
+        )
+        for found, truth in zip(predictions, truths, strict=True)
+    )
+    return card.model_copy(update={"held_out": held_out, "held_out_counts": counts})

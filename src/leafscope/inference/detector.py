@@ -1,9 +1,9 @@
 """The one way from pixels to boxes."""
 
-import threading
+import copy
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,19 @@ from leafscope.core.arrays import Pixels, as_rgb
 from leafscope.core.boxes import area, clip
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
-from leafscope.core.images import MAX_PIXELS, read_image
+from leafscope.core.images import MAX_PIXELS, find_images, read_image
+from leafscope.core.messages import Message
+from leafscope.core.quality import Flaw, find_flaw
 from leafscope.core.resizing import resize
-from leafscope.inference.engines.base import Runner
+from leafscope.inference import thorough as views
 from leafscope.inference.loading import LoadedModel, load_model
 from leafscope.inference.merging import merge_tiles
 from leafscope.inference.model_file import Tiling
-from leafscope.inference.tiling import Grid, plan_grid
+from leafscope.inference.streams import Streams
+from leafscope.inference.tiling import plan_grid
+
+_Pending = Callable[[], Detections]
+"""Waits for a picture's boxes."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,11 @@ class Photo:
 class Detector:
     """Finds objects in a photo of any size. One detector may serve several threads.
 
-    `tiling` replaces the model's own way of cutting photos up.
+    `tiling` replaces the model's own way of cutting photos up. `thorough` fuses several turns and
+    sizes of each photo, which finds more and takes up to twelve times as long. `bgr` says that
+    arrays are in OpenCV's order of colours.
+
+    The boxes at one confidence are exactly those at any lower one that score at least as much.
     """
 
     def __init__(
@@ -43,37 +53,60 @@ class Detector:
         device: str = "cpu",
         engine: str | None = None,
         tiling: Tiling | None = None,
+        thorough: bool = False,
+        bgr: bool = False,
     ) -> None:
-        if confidence is not None and not 0 < confidence <= 1:
-            raise LeafscopeError(f"the confidence must be above 0 and at most 1, not {confidence}")
         self.model = model if isinstance(model, LoadedModel) else load_model(model, device, engine)
         self.path, self.card, self.names = self.model.path, self.model.card, self.model.card.names
-        self.confidence = confidence or self.card.confidence
+        self.digest = self.model.digest
+        self.confidence = self._checked(confidence)
         self.tiling = tiling or self.card.tiling
-        self._streams = ThreadPoolExecutor(self.model.engine.streams, "tiles")
-        self._stream = threading.local()
-        self._alone = _Stream(self.model, alone=True)
-        self._alone_lock = threading.Lock()
+        self.thorough, self.bgr = thorough, bgr
+        self._streams = Streams(self.model)
 
-    def __call__(self, image: str | Path | Pixels, *, scale: float = 1.0) -> Detections:
+    def at(self, confidence: float | None, *, thorough: bool | None = None) -> "Detector":
+        """A twin with another confidence, or with None the model's own. It costs nothing."""
+        twin = copy.copy(self)
+        twin.confidence = self._checked(confidence)
+        twin.thorough = self.thorough if thorough is None else thorough
+        return twin
+
+    def __call__(
+        self,
+        image: str | Path | Pixels,
+        *,
+        scale: float = 1.0,
+        thorough: bool | None = None,
+        bgr: bool | None = None,
+    ) -> Detections:
         """Boxes in the pixels of `image`, best first. `scale` resamples a photo before tiling."""
-        pixels = read_image(Path(image)) if isinstance(image, str | Path) else as_rgb(image)
-        return self._start(pixels, scale, alone=True).finish()
+        if isinstance(image, str | Path):
+            pixels = read_image(Path(image))
+        else:
+            is_bgr = self.bgr if bgr is None else bgr
+            pixels = np.ascontiguousarray(as_rgb(image)[..., ::-1]) if is_bgr else as_rgb(image)
+        return self.at(self.confidence, thorough=thorough)._start(pixels, scale, alone=True)()
 
-    def many(self, paths: Iterable[Path]) -> Iterator[Photo | UnreadableImageError]:
-        """A result for each file, in order. One photo is decoded while others are detected."""
-        running: deque[tuple[Path, _Job] | UnreadableImageError] = deque()
+    def many(
+        self, paths: str | Path | Iterable[str | Path]
+    ) -> Iterator[Photo | UnreadableImageError]:
+        """A result for each file, and for each picture below each folder, in order.
+
+        One photo is decoded while others are detected.
+        """
+        running: deque[tuple[Path, Pixels, _Pending] | UnreadableImageError] = deque()
         ahead = 1 if self.tiling else self.model.engine.streams
 
         def oldest() -> Photo | UnreadableImageError:
             entry = running.popleft()
             if isinstance(entry, UnreadableImageError):
                 return entry
-            return Photo(entry[0], entry[1].pixels, entry[1].finish())
+            return Photo(entry[0], entry[1], entry[2]())
 
-        for path in paths:
+        for path in _files([paths] if isinstance(paths, str | Path) else paths):
             try:
-                running.append((path, self._start(read_image(path), 1.0, alone=False)))
+                pixels = read_image(path)
+                running.append((path, pixels, self._start(pixels, 1.0, alone=False)))
             except UnreadableImageError as error:
                 running.append(error)
             if len(running) > ahead:
@@ -81,78 +114,74 @@ class Detector:
         while running:
             yield oldest()
 
-    def _start(self, pixels: Pixels, scale: float, *, alone: bool) -> "_Job":
-        height, width = pixels.shape[:2]
-        side = self.tiling.size if self.tiling else self.card.size
-        shape = self.model.fixed_shape or (side, side)
+    def flaw(self, pixels: Pixels, *, scale: float = 1.0) -> Flaw | None:
+        """Why this model cannot judge an RGB picture, or None if it can."""
+        return find_flaw(pixels, self.card.look, self.scale_for(pixels, scale))
+
+    def scale_for(self, pixels: Pixels, scale: float = 1.0) -> float:
+        """What this picture is resized by before the network sees it."""
         if self.tiling:
-            scale *= self.tiling.scale
-        else:
-            scale = min(shape[0] / height, shape[1] / width)
-        seen = _resized(pixels, scale)
+            return scale * self.tiling.scale
+        return float(np.divide(self._tile_shape, pixels.shape[:2]).min())
+
+    @property
+    def _tile_shape(self) -> tuple[int, int]:
+        side = self.tiling.size if self.tiling else self.card.size
+        return self.model.fixed_shape or (side, side)
+
+    def _checked(self, confidence: float | None) -> float:
+        if confidence is not None and not 0 < confidence <= 1:
+            raise LeafscopeError(Message("inference.bad-confidence", value=confidence))
+        return confidence or self.card.confidence
+
+    def _start(self, pixels: Pixels, scale: float, *, alone: bool) -> _Pending:
+        if self.thorough:
+            return lambda: self._fused(pixels, scale)
+        return self._start_view(pixels, scale, self.confidence, alone=alone)
+
+    def _fused(self, pixels: Pixels, scale: float) -> Detections:
+        height, width = pixels.shape[:2]
+        largest = 0.99 * math.sqrt(MAX_PIXELS / (width * height)) / self.scale_for(pixels)
+        found = []
+        # One view at a time, since each is a copy of the photo.
+        for view in views.views_for(self.card, is_tiled=bool(self.tiling)):
+            enlarged = max(scale, min(scale * view.growth, largest))
+            pending = self._start_view(view.of(pixels), enlarged, views.LOWEST_SCORE, alone=True)
+            found.append(view.undo(pending(), width, height))
+        fused = views.fuse(found, self.card.nms_iou)
+        return fused[fused.scores >= self.confidence]
+
+    def _start_view(
+        self, pixels: Pixels, scale: float, confidence: float, *, alone: bool
+    ) -> _Pending:
+        height, width = pixels.shape[:2]
+        seen = _resized(pixels, self.scale_for(pixels, scale))
         overlap = self.tiling.overlap if self.tiling else 0
         fitted = self.model.engine.takes_any_shape and not self.model.fixed_shape
-        grid = plan_grid(seen.shape[1], seen.shape[0], shape, overlap, fitted=fitted)
-        tiles, batch = range(len(grid)), self.model.engine.batch
-        if alone and len(grid) == 1:
-            done: Future[list[Detections]] = Future()
-            with self._alone_lock:
-                done.set_result(self._alone.detect(seen, grid, tiles, self.confidence))
-            batches = [done]
-        else:
-            batches = [
-                self._streams.submit(self._detect, seen, grid, tiles[start : start + batch])
-                for start in tiles[::batch]
-            ]
-        return _Job(pixels, (seen.shape[1], seen.shape[0]), grid, batches, self.card.nms_iou)
+        grid = plan_grid(seen.shape[1], seen.shape[0], self._tile_shape, overlap, fitted=fitted)
+        growth = np.tile(np.divide((width, height), seen.shape[1::-1], dtype=np.float32), 2)
+        sure = self.card.confidence
+        lowest = min(confidence, sure) if len(grid) > 1 else confidence
+        per_tile = self._streams.start(seen, grid, lowest, alone=alone)
 
-    def _detect(self, pixels: Pixels, grid: Grid, tiles: range) -> list[Detections]:
-        if not hasattr(self._stream, "own"):
-            self._stream.own = _Stream(self.model, alone=False)
-        stream: _Stream = self._stream.own
-        return stream.detect(pixels, grid, tiles, self.confidence)
+        def finish() -> Detections:
+            found = merge_tiles(per_tile(), grid, self.card.nms_iou, sure)
+            boxes = clip(found.boxes * growth, width, height)
+            kept = (area(boxes) > 0) & (found.scores >= confidence)
+            return Detections(boxes, found.scores, found.classes, found.names)[kept]
+
+        return finish
 
 
-class _Stream:
-    """A runner and the input buffer that it reuses."""
-
-    def __init__(self, model: LoadedModel, *, alone: bool) -> None:
-        self._model, self._is_alone = model, alone
-        self._run: Runner | None = None
-        self._buffer: Pixels = np.empty(0, np.uint8)
-
-    def detect(self, pixels: Pixels, grid: Grid, tiles: range, lowest: float) -> list[Detections]:
-        self._run = self._run or self._model.engine.runner(alone=self._is_alone)
-        if self._buffer.shape != (len(tiles), *grid.shape, 3):
-            self._buffer = np.empty((len(tiles), *grid.shape, 3), np.uint8)
-        for slot, tile in enumerate(tiles):
-            grid.cut(pixels, tile, self._buffer[slot])
-        outputs = self._run(self._buffer)
-        return [
-            self._model.decode([output[slot] for output in outputs], grid.shape, lowest)
-            for slot in range(len(tiles))
-        ]
-
-
-@dataclass(frozen=True)
-class _Job:
-    pixels: Pixels
-    seen_size: tuple[int, int]
-    grid: Grid
-    batches: list[Future[list[Detections]]]
-    nms_iou: float
-
-    def finish(self) -> Detections:
-        per_tile = [found for batch in self.batches for found in batch.result()]
-        found = merge_tiles(per_tile, self.grid, self.nms_iou)
-        height, width = self.pixels.shape[:2]
-        growth = np.tile(np.divide((width, height), self.seen_size, dtype=np.float32), 2)
-        boxes = clip(found.boxes * growth, width, height)
-        return Detections(boxes, found.scores, found.classes, found.names)[area(boxes) > 0]
+def _files(paths: Iterable[str | Path]) -> Iterator[Path]:
+    for path in map(Path, paths):
+        yield from find_images([path]) if path.is_dir() else [path]
 
 
 def _resized(pixels: Pixels, scale: float) -> Pixels:
     height, width = pixels.shape[:2]
     if not 0 < scale**2 * width * height <= max(MAX_PIXELS, width * height) or scale < 0:
-        raise LeafscopeError(f"cannot resample a {width}×{height} picture by {scale:g}")
+        raise LeafscopeError(
+            Message("inference.bad-scale", width=width, height=height, scale=scale)
+        )
     return resize(pixels, scale)

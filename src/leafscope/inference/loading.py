@@ -1,5 +1,6 @@
 """Opening a model file on an engine."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from leafscope.core.arrays import Floats
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference import ultralytics_models
 from leafscope.inference.decoding import CellDecoder
 from leafscope.inference.engines.base import Engine
@@ -23,6 +25,8 @@ class LoadedModel:
     """From one picture's outputs, its height and width, and a confidence, to raw boxes."""
     fixed_shape: tuple[int, int] | None = None
     """The only height and width that the graph takes, if it has one."""
+    digest: str = ""
+    """The SHA-256 of the bytes that were loaded, whatever has become of the file since."""
 
     @property
     def title(self) -> str:
@@ -31,19 +35,24 @@ class LoadedModel:
 
 def load_model(model: str | Path, device: str = "cpu", engine: str | None = None) -> LoadedModel:
     path = find_model(model, for_gpu=device in GPUS)
+    content = path.read_bytes()
     opened = choose_engine(path, device, engine)
+    if path.read_bytes() != content:
+        raise LeafscopeError(Message("inference.model-changed", file=path))
+    digest = hashlib.sha256(content).hexdigest()
     if METADATA_KEY in opened.metadata:
         card = parse_card(opened.metadata[METADATA_KEY], path)
         if card.precision == "int8" and device in GPUS:
-            raise LeafscopeError(
-                f"{path} is quantised for CPUs. For --device {device}, use the run's model.onnx "
-                "or `leafscope export --precision fp16`"
-            )
-        return LoadedModel(path, card, opened, CellDecoder(card))
+            raise LeafscopeError(Message("inference.int8-on-gpu", file=path, device=device))
+        return LoadedModel(path, card, opened, CellDecoder(card), digest=digest)
     if ultralytics_models.is_ultralytics(opened):
         card, decoder = ultralytics_models.describe(opened, path)
         height, width = opened.input_shape[2:]
-        return LoadedModel(
-            path, card, opened, decoder, (height, width) if height and width else None
-        )
-    raise LeafscopeError(f"{path} was written by neither leafscope nor Ultralytics")
+        fixed_shape = (height, width) if height and width else None
+        return LoadedModel(path, card, opened, decoder, fixed_shape, digest)
+    raise LeafscopeError(Message("inference.foreign-model", file=path))
+
+
+def read_card(model: str | Path) -> ModelCard:
+    """A model's description, without racing the engines or compiling it."""
+    return load_model(model, engine="onnxruntime").card

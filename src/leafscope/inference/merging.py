@@ -17,8 +17,14 @@ _SAME_OBJECT_IOU = 0.4
 _OUTWARDS = np.array([-1, -1, 1, 1], np.float32)
 
 
-def merge_tiles(per_tile: Sequence[Detections], grid: Grid, nms_iou: float) -> Detections:
-    """Take each tile's raw boxes, in the tile's own pixels, and give the photo's, best first."""
+def merge_tiles(
+    per_tile: Sequence[Detections], grid: Grid, nms_iou: float, sure: float = 0
+) -> Detections:
+    """Take each tile's raw boxes, in the tile's own pixels, and give the photo's, best first.
+
+    Boxes that score at least `sure` shape one another, so all of them must be given. One below it
+    changes no better box. Raising the confidence then only takes boxes away.
+    """
     names = per_tile[0].names
     tile = np.repeat(np.arange(len(grid)), [len(found) for found in per_tile])
     boxes = np.concatenate([found.boxes for found in per_tile]) + np.tile(grid.tiles[tile, :2], 2)
@@ -31,11 +37,11 @@ def merge_tiles(per_tile: Sequence[Detections], grid: Grid, nms_iou: float) -> D
     rows = suppress(found.boxes, found.scores, tile * len(names) + found.classes, nms_iou)
     if len(grid) == 1:
         return found[rows]
-    found = _stitch(found[rows], tile[rows], grid)
+    found = _stitch(found[rows], tile[rows], grid, sure)
     return found[suppress(found.boxes, found.scores, found.classes, nms_iou)]
 
 
-def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
+def _stitch(found: Detections, tile: Ints, grid: Grid, sure: float) -> Detections:
     """Make one box of those that several tiles give an object. `found` is best first."""
     views, reach = grid.views[tile], found.boxes
     cut_sides = np.abs(found.boxes - views) <= _SLACK
@@ -51,7 +57,9 @@ def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
     keep = np.asarray(((middle >= core[:, :2]) & (middle <= core[:, 2:])).all(axis=1))
     is_own, is_cut = keep.tolist(), np.asarray(cut_sides.any(axis=1)).tolist()
     boxes = found.boxes.copy()
-    for pieces in _objects(links, tile.tolist()):
+    first_doubtful = int(np.sum(found.scores >= sure))
+    sure_links = [link for link in links if link[1] < first_doubtful]
+    for pieces in _objects(sure_links, tile.tolist()):
         pieces.sort(key=lambda row: (not is_own[row], row))
         # Tiles may each leave an object to the other. But where all of them see only the rim of
         # one that lies beyond them, it is a further tile's.
@@ -63,11 +71,18 @@ def _stitch(found: Detections, tile: Ints, grid: Grid) -> Detections:
         if is_cut[first]:
             parts = found.boxes[[row for row in pieces if not is_cut[row]][:1] or pieces]
             boxes[first] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
+    doubtful_links = sorted(link[::-1] for link in links if link[1] >= first_doubtful)
+    for worse, better in doubtful_links:
+        if keep[better]:
+            keep[worse] = False
+        elif is_cut[worse]:
+            parts = boxes[[worse, better]]
+            boxes[worse] = *parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)
     return Detections(boxes, found.scores, found.classes, found.names)[keep]
 
 
 def _twins(boxes: Floats, classes: Ints, tile: Ints, views: Floats) -> list[list[int]]:
-    """Pairs of rows from two tiles that show one object, surest first."""
+    """Pairs of rows, the lesser first, from two tiles that show one object. Closest first."""
     pairs = np.column_stack(nearby_pairs(boxes, classes))
     pairs = pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]]]
     first, second = pairs.T

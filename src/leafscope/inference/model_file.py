@@ -8,16 +8,28 @@ The description is JSON under the metadata key `leafscope`.
 
 import json
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from leafscope.core.arrays import Floats
+from leafscope.core.catalogues import Language
+from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.core.quality import TrainingLook
 from leafscope.core.versions import refuse_newer
+from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve, evidence
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "leafscope"
 SIMULATED_NOTE = "This model knows only simulated scenes."
 BUNDLED = Path(__file__).parents[1] / "models"
+
+ScoredBy = Literal["val", "test", "cross-validation"]
+Caveat = Literal["fixed-cameras", "small-buds", "labellers-differ"]
+"""A limit that a model's maker knows of and its scores do not show."""
 
 
 class Tiling(BaseModel):
@@ -37,6 +49,42 @@ class PhotoCount(BaseModel):
 
     labelled: int
     counted: int
+    weighed: float | None = None
+    """The sum of `ModelCard.count_weights`."""
+
+
+class ClassTally(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    labelled: int
+    counted: int
+    right: int
+    """Counted boxes that fit a label, at IoU 0.5."""
+
+    @property
+    def precision(self) -> float | None:
+        return self.right / self.counted if self.counted else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.right / self.labelled if self.labelled else None
+
+    @property
+    def count_bias(self) -> float | None:
+        """-0.2 where it counts a fifth too few."""
+        return self.counted / self.labelled - 1 if self.labelled else None
+
+
+class HeldOut(BaseModel):
+    """How a model did on photos that it did not learn from."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    scored_by: ScoredBy
+    photos: int
+    confidence: float
+    map50: float
+    per_class: dict[str, ClassTally]
 
 
 class ModelCard(BaseModel):
@@ -66,6 +114,42 @@ class ModelCard(BaseModel):
     """By split, under the keys that `evaluate --json` prints."""
     held_out_counts: tuple[PhotoCount, ...] = ()
     """Counts at `confidence` on photos that training never saw: the measured count error."""
+    held_out: HeldOut | None = None
+    chance_curve: ChanceCurve | None = None
+    look: TrainingLook | None = None
+    caveats: tuple[Caveat, ...] = ()
+    chinese_names: dict[str, str] = {}
+
+    @property
+    def map50(self) -> float | None:
+        """On held-out photos."""
+        if self.held_out:
+            return self.held_out.map50
+        return (self.scores.get("test") or self.scores.get("val") or {}).get("map50")
+
+    @property
+    def counts_by_chance(self) -> bool:
+        return bool(self.chance_curve and self.chance_curve.counts_better)
+
+    def class_name(self, name: str, language: Language) -> str:
+        return self.chinese_names.get(name, name) if language == "zh" else name
+
+    def evidence(self, found: Detections, scale: float = 1.0) -> Floats:
+        # A model that sees photos whole sees an object alike, whatever its size in pixels.
+        return evidence(
+            found, self.object_size / scale if self.tiling and self.object_size else None
+        )
+
+    def chances(self, found: Detections, scale: float = 1.0) -> Floats:
+        """Each box's chance of being a true object. `scale` is what the detector was given."""
+        return self.chance_curve(self.evidence(found, scale)) if self.chance_curve else found.scores
+
+    def count_weights(self, found: Detections, scale: float = 1.0) -> Floats:
+        """What each box adds to this model's best count. `found` reaches down to LOWEST_WEIGHED."""
+        if self.chance_curve and self.chance_curve.counts_better:
+            weights = self.chances(found, scale) * self.chance_curve.gain
+            return np.where(found.scores >= LOWEST_WEIGHED, weights, 0.0)
+        return (found.scores >= self.confidence).astype(float)
 
 
 def bundled_models() -> list[str]:
@@ -81,9 +165,9 @@ def find_model(model: str | Path, *, for_gpu: bool = False) -> Path:
     path = Path(model)
     file = path / "model.onnx" if path.is_dir() else path
     if not file.is_file():
-        raise LeafscopeError(f"{file}: no such model. The bundled ones are: {', '.join(bundled)}")
+        raise LeafscopeError(Message("inference.no-model", file=file, bundled=bundled))
     if file.suffix.lower() in (".pt", ".pth", ".ckpt", ".safetensors"):
-        raise LeafscopeError(f"{file} holds weights for training. Export it to ONNX first")
+        raise LeafscopeError(Message("inference.not-exported", file=file))
     return file
 
 
@@ -92,4 +176,4 @@ def parse_card(text: str, source: Path) -> ModelCard:
         refuse_newer(source, json.loads(text)["format_version"], FORMAT_VERSION)
         return ModelCard.model_validate_json(text)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
-        raise LeafscopeError(f"{source}: its description is damaged: {error}") from error
+        raise LeafscopeError(Message("inference.damaged-card", file=source)) from error

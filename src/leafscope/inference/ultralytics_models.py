@@ -11,6 +11,7 @@ import numpy as np
 from leafscope.core.arrays import Floats
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.engines.base import FileEngine
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.tiling import whole_strides
@@ -27,11 +28,13 @@ def describe(engine: FileEngine, path: Path) -> tuple[ModelCard, "UltralyticsDec
         return ast.literal_eval(engine.metadata.get(key, default))
 
     if engine.metadata["task"] != "detect":
-        raise LeafscopeError(f"{path} is a {engine.metadata['task']} model, not a detection model")
+        raise LeafscopeError(
+            Message("inference.not-detection", file=path, task=engine.metadata["task"])
+        )
     if engine.input_shape[0] not in (1, None) or engine.input_shape[1] != 3:
-        raise LeafscopeError(f"{path} must take one RGB picture: export it with batch=1")
+        raise LeafscopeError(Message("inference.batched-export", file=path))
     if "rtdetr" in engine.metadata.get("description", "").lower().replace("-", ""):
-        raise LeafscopeError(f"{path} is an RT-DETR model; only YOLO models can be run")
+        raise LeafscopeError(Message("inference.rt-detr", file=path))
     try:
         card = ModelCard(
             names=tuple(str(name) for _, name in sorted(value("names").items())),
@@ -43,7 +46,7 @@ def describe(engine: FileEngine, path: Path) -> tuple[ModelCard, "UltralyticsDec
         )
         is_final = bool(value("end2end") or value("args", "{}").get("nms"))
     except (ValueError, SyntaxError, TypeError, AttributeError) as error:
-        raise LeafscopeError(f"{path}: its description is damaged: {error}") from error
+        raise LeafscopeError(Message("inference.damaged-card", file=path)) from error
     return card, UltralyticsDecoder(card.names, is_final)
 
 
@@ -60,10 +63,7 @@ class UltralyticsDecoder:
         if self.is_final:
             rows = output[output[:, 4] >= confidence]
             if len(rows) == len(output) and confidence >= _COUNTING_CONFIDENCE:
-                raise LeafscopeError(
-                    f"this model's graph gives at most {len(output)} boxes, and all were used, so "
-                    "some may be missing. Export it with a larger max_det, or use a smaller --tile"
-                )
+                raise LeafscopeError(Message("inference.box-cap", most=len(output)))
             return Detections.of(rows[:, :4], rows[:, 4], rows[:, 5], self.names)
         cells = output[:, output[4:].max(axis=0) >= confidence].T
         middle, reach, scores = cells[:, :2], cells[:, 2:4] / 2, cells[:, 4:]

@@ -6,9 +6,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.core.versions import refuse_newer
-from leafscope.inference.model_file import ModelCard, parse_card
+from leafscope.inference.model_file import BUNDLED, ModelCard, bundled_models, parse_card
 from leafscope.networks.network import Network
 from leafscope.networks.spec import NetworkSpec
 
@@ -28,10 +29,16 @@ def save_weights(run: Path, network: Network, card: ModelCard) -> None:
 
 
 def weights_file(run: Path) -> Path:
-    """`run` is a run's folder, its weights, or the model file beside them."""
+    """`run` is a run's folder, its weights, the model file beside them, or a bundled model."""
+    is_bundled_file = run.resolve().parent == BUNDLED.resolve()
+    if is_bundled_file or str(run) in bundled_models():
+        file = BUNDLED / f"{run.name.partition('.')[0]}.safetensors"
+        if not file.is_file():
+            raise LeafscopeError(Message("inference.no-bundled-weights", name=file.stem))
+        return file
     file = run if run.suffix == ".safetensors" else (run.parent if run.is_file() else run) / _NAME
     if not file.is_file():
-        raise LeafscopeError(f"{run} is not a finished training run: there is no {_NAME}")
+        raise LeafscopeError(Message("inference.no-weights", run=run, name=_NAME))
     return file
 
 
@@ -44,7 +51,7 @@ def read_description(run: Path) -> tuple[NetworkSpec, ModelCard]:
         spec = NetworkSpec.model_validate_json(description["network"])
         return spec, parse_card(description["card"], file)
     except (SafetensorError, KeyError, ValueError) as error:
-        raise LeafscopeError(f"{file} is damaged, or not leafscope's: {error}") from error
+        raise LeafscopeError(Message("inference.damaged-weights", file=file)) from error
 
 
 def load_network(run: Path) -> tuple[Network, ModelCard]:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 Runner = Callable[[Pixels], Sequence[Floats]]
 """Runs one batch (uint8, batch × height × width × 3), on one thread at a time.
@@ -46,4 +47,4 @@ def cpu_streams() -> int:
 
 
 def not_a_model(path: Path) -> LeafscopeError:
-    return LeafscopeError(f"{path} is not an ONNX model, or is cut off")
+    return LeafscopeError(Message("inference.not-onnx", file=path))

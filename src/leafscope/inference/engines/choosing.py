@@ -11,6 +11,7 @@ import numpy as np
 
 from leafscope.core.cache import cache_folder
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.inference.engines.base import FileEngine, usable_cores
 
@@ -41,26 +42,33 @@ def open_engine(name: str, path: Path, *, exact: bool = False) -> FileEngine:
 
 def choose_engine(path: Path, device: str, engine: str | None) -> FileEngine:
     if device not in ("cpu", *GPUS):
-        raise LeafscopeError(f"no device {device!r}. There are: cpu, {', '.join(GPUS)}")
+        raise LeafscopeError(Message("inference.no-device", name=device, devices=["cpu", *GPUS]))
     if device in GPUS:
         if engine not in (None, "onnxruntime"):
-            raise LeafscopeError(f"--device {device} runs on onnxruntime, not on {engine}")
+            raise LeafscopeError(Message("inference.gpu-engine", device=device, engine=engine))
         return open_engine(device, path)
     installed = installed_engines()
     if engine and engine not in installed:
-        raise LeafscopeError(f"no engine {engine!r} here. Installed: {', '.join(installed)}")
+        raise LeafscopeError(Message("inference.no-engine", name=engine, engines=installed))
     if engine or len(installed) == 1:
         return open_engine(engine or installed[0], path)
 
     verdict = _verdict_file(path)
-    if verdict.is_file() and (name := verdict.read_text(encoding="utf-8")) in ENGINES:
-        return open_engine(name, path)
+    if remembered := _remembered(verdict):
+        return open_engine(remembered, path)
     usual, other = (open_engine(name, path) for name in ENGINES)
     usual_seconds, other_seconds = _race(usual, other)
     winner = other if other_seconds * _HEAD_START < usual_seconds else usual
     with suppress(OSError):  # With nowhere to write, the race is run each time.
         write_text(verdict, winner.name)
     return winner
+
+
+def _remembered(verdict: Path) -> str | None:
+    with suppress(OSError):
+        stored = verdict.read_bytes()
+        return next((name for name in ENGINES if name.encode() == stored), None)
+    return None
 
 
 def _verdict_file(model: Path) -> Path:

@@ -9,6 +9,7 @@ import openvino
 
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.engines.base import Runner, cpu_streams, not_a_model
 from leafscope.inference.engines.compiled_cache import compile_once
 
@@ -45,7 +46,9 @@ class OpenVinoEngine:
                 self._core, self._model, settings, lambda: _taking_bytes(self._graph.clone())
             )
         except RuntimeError as error:
-            raise LeafscopeError(f"OpenVINO cannot run {self._path}: {error}") from error
+            raise LeafscopeError(
+                Message("inference.openvino-failed", file=self._path, detail=error)
+            ) from error
 
     def runner(self, *, alone: bool) -> Runner:
         with self._lock:

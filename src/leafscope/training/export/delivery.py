@@ -1,5 +1,7 @@
 """The end of a run: a checked model file with its confidence and its scores."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,17 +9,21 @@ import onnx
 
 from leafscope.core.images import read_image
 from leafscope.core.outputs import atomic_path
+from leafscope.core.quality import Look, TrainingLook, measure
 from leafscope.core.resizing import resize
-from leafscope.datasets.dataset import Dataset
-from leafscope.evaluation.calibration import break_even_confidence
+from leafscope.datasets.dataset import Dataset, Sample
+from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
+from leafscope.evaluation.matching import match
 from leafscope.evaluation.metrics import score
-from leafscope.evaluation.predicting import match_model
+from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
-from leafscope.inference.model_file import ModelCard, PhotoCount
+from leafscope.inference.model_file import ModelCard, ScoredBy
 from leafscope.networks.network import Network
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.weights import save_weights
+
+_MOST_MEASURED = 200
 
 
 def deliver(network: Network, card: ModelCard, dataset: Dataset, folder: RunFolder) -> ModelCard:
@@ -32,25 +38,32 @@ def deliver(network: Network, card: ModelCard, dataset: Dataset, folder: RunFold
     return card
 
 
+def with_look(card: ModelCard, samples: Sequence[Sample]) -> ModelCard:
+    """Record what the training photos look like, so that others can be told from them."""
+
+    def look(sample: Sample) -> Look:
+        scale = card.tiling.scale if card.tiling else card.size / max(sample.width, sample.height)
+        return measure(read_image(sample.image), scale)
+
+    spread = samples[:: math.ceil(len(samples) / _MOST_MEASURED)]
+    return card.model_copy(update={"look": TrainingLook.of(map(look, spread))})
+
+
 def calibrate(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset, path: Path) -> ModelCard:
     """Write the model with its confidence, chosen on val, and its scores as it is delivered."""
+    card = card if card.look else with_look(card, dataset.splits["train"] + dataset.splits["val"])
     write_model(graph, card, path)
     model = load_model(path)
-    matches = {
-        split: match_model(model, dataset.splits[split])
+    boxes = {
+        split: (list(predict(model, samples)), [each.as_detections(card.names) for each in samples])
         for split in ("val", "test")
-        if dataset.splits.get(split)
+        if (samples := dataset.splits.get(split))
     }
-    confidence = break_even_confidence(matches["val"])
+    confidence = break_even_confidence(match(*boxes["val"]))
+    scores = {split: score(match(*each), confidence).figures for split, each in boxes.items()}
+    card = card.model_copy(update={"confidence": confidence, "scores": scores})
     # Val chose the confidence, so its counts add up by construction. Test's are the honest ones.
-    unseen = matches.get("test", matches["val"])
-    counts = zip(unseen.labelled.sum(axis=1), unseen.counted(confidence).sum(axis=1), strict=True)
-    card = card.model_copy(
-        update={
-            "confidence": confidence,
-            "scores": {split: score(each, confidence).figures for split, each in matches.items()},
-            "held_out_counts": tuple(PhotoCount(labelled=a, counted=b) for a, b in counts),
-        }
-    )
+    unseen: ScoredBy = "test" if "test" in boxes else "val"
+    card = with_held_out(with_chances(card, *boxes["val"]), *boxes[unseen], unseen)
     write_model(graph, card, path)
     return card

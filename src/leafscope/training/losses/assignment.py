@@ -22,10 +22,19 @@ class Positives:
 
 @torch.no_grad()
 def assign(
-    scores: Tensor, boxes: Tensor, centres: Tensor, finest_stride: int, labels: Tensor
+    scores: Tensor,
+    boxes: Tensor,
+    centres: Tensor,
+    finest_stride: int,
+    labels: Tensor,
+    margin: float = 0,
 ) -> Positives:
-    """`labels` has a row per object: picture, class, x1, y1, x2, y2."""
-    picture_of, class_of, wanted = labels[:, 0].long(), labels[:, 1].long(), labels[:, 2:]
+    """`labels` has a row per object: picture, class, x1, y1, x2, y2.
+
+    Boxes are compared with `margin` pixels added on every side. An error of a pixel or two then
+    lowers a small object's target score little more than a large one's.
+    """
+    picture_of, class_of, wanted = labels[:, 0].long(), labels[:, 1].long(), labels[:, 2:6]
     middle = (wanted[:, :2] + wanted[:, 2:]) / 2
     # An object thinner than a cell may hold no cell's centre, and would never be learned.
     reach = ((wanted[:, 2:] - wanted[:, :2]) / 2).clamp(min=finest_stride / 2 + 0.01)
@@ -34,7 +43,10 @@ def assign(
     )
     label, cell = inside.nonzero(as_tuple=True)
     picture = picture_of[label]
-    overlap = (1 - BoxPairs(boxes[picture, cell], wanted[label]).ciou()).clamp(min=0)
+    grown = boxes.new_tensor([-margin, -margin, margin, margin])
+    overlap = (1 - BoxPairs(boxes[picture, cell] + grown, wanted[label] + grown).ciou()).clamp(
+        min=0
+    )
     alignment = scores[picture, cell, class_of[label]].sqrt() * overlap**6
 
     chosen = _best_of_each(label, alignment, _CELLS_PER_LABEL)
