@@ -5,9 +5,8 @@ from pycocotools.cocoeval import COCOeval
 
 from leafscope.core.detections import Detections
 from leafscope.evaluation.calibration import break_even_confidence
-from leafscope.evaluation.matching import match
+from leafscope.evaluation.matching import confusion_matrix, match
 from leafscope.evaluation.metrics import score
-from leafscope.evaluation.report import confusion_matrix
 
 NAMES = ("a", "b", "never labelled")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from leafscope.core.arrays import Floats, Mask
 from leafscope.core.detections import Detections
-from leafscope.evaluation.matching import Matches, match, pair_up
+from leafscope.evaluation.matching import Matches, confusion_matrix, match, pair_up
 from leafscope.evaluation.metrics import score
 from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve
 from leafscope.inference.model_file import ClassTally, HeldOut, ModelCard, PhotoCount, ScoredBy
@@ -69,6 +69,7 @@ def with_held_out(
 ) -> ModelCard:
     """Record how the model did, at its confidence, on photos that it did not learn from."""
     scores = score(match(predictions, truths), card.confidence)
+    kept = [found[found.scores >= card.confidence] for found in predictions]
     per_class = {
         name: ClassTally(
             labelled=each.labelled,
@@ -83,6 +84,7 @@ def with_held_out(
         confidence=card.confidence,
         map50=scores.figures["map50"] or 0,
         per_class=per_class,
+        confusion=confusion_matrix(kept, truths).tolist(),
     )
     counts = tuple(
         PhotoCount(

@@ -42,6 +42,21 @@ def _candidates(
     return first[mixed], second[mixed] - len(found)
 
 
+def confusion_matrix(predictions: Sequence[Detections], truths: Sequence[Detections]) -> Ints:
+    """Labelled class by found class, at IoU 0.5. The last row and column stand for nothing."""
+    nothing = len(truths[0].names)
+    matrix = np.zeros((nothing + 1, nothing + 1), np.int64)
+    for found, truth in zip(predictions, truths, strict=True):
+        taken = pair_up(found, truth, IOU_LEVELS[:1])[0]
+        # Only what is left may pair across classes, so the diagonal holds just the right boxes.
+        left, spare = np.flatnonzero(taken < 0), np.setdiff1d(np.arange(len(truth)), taken)
+        crossed = pair_up(found[left], truth[spare], IOU_LEVELS[:1], by_class=False)[0]
+        taken[left] = np.append(spare, -1)[crossed]
+        np.add.at(matrix, (np.append(truth.classes, nothing)[taken], found.classes), 1)
+        np.add.at(matrix[:, nothing], np.delete(truth.classes, taken[taken >= 0]), 1)
+    return matrix
+
+
 @dataclass(frozen=True)
 class Matches:
     """Every detection over a set of photos, best first, with whether it was right."""

@@ -1,37 +1,21 @@
 """The evaluation report: scores, curves, what is confused with what, and the worst photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from leafscope.core.arrays import Ints
 from leafscope.core.detections import Detections
 from leafscope.core.drawing import PALETTE, annotate
 from leafscope.core.images import read_image
 from leafscope.core.reports import jpeg_uri, png_uri, write_report
 from leafscope.evaluation.curves import f1_png, precision_recall_png
 from leafscope.evaluation.evaluating import Evaluation
-from leafscope.evaluation.matching import IOU_LEVELS, pair_up
+from leafscope.evaluation.matching import IOU_LEVELS, confusion_matrix, pair_up
 from leafscope.evaluation.metrics import HEADINGS, Scores
 
 _WORST_SHOWN = 6
 _OUTCOMES = ("false", "right", "missed")
-
-
-def confusion_matrix(predictions: Sequence[Detections], truths: Sequence[Detections]) -> Ints:
-    """Labelled class by found class, at IoU 0.5. The last row and column stand for nothing."""
-    nothing = len(truths[0].names)
-    matrix = np.zeros((nothing + 1, nothing + 1), np.int64)
-    for found, truth in zip(predictions, truths, strict=True):
-        taken = pair_up(found, truth, IOU_LEVELS[:1])[0]
-        # Only what is left may pair across classes, so the diagonal holds just the right boxes.
-        left, spare = np.flatnonzero(taken < 0), np.setdiff1d(np.arange(len(truth)), taken)
-        crossed = pair_up(found[left], truth[spare], IOU_LEVELS[:1], by_class=False)[0]
-        taken[left] = np.append(spare, -1)[crossed]
-        np.add.at(matrix, (np.append(truth.classes, nothing)[taken], found.classes), 1)
-        np.add.at(matrix[:, nothing], np.delete(truth.classes, taken[taken >= 0]), 1)
-    return matrix
 
 
 def _outcomes(found: Detections, truth: Detections) -> Detections:

@@ -14,7 +14,6 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from leafscope.core.arrays import Floats
-from leafscope.core.catalogues import Language
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -85,6 +84,8 @@ class HeldOut(BaseModel):
     confidence: float
     map50: float
     per_class: dict[str, ClassTally]
+    confusion: tuple[tuple[int, ...], ...] = ()
+    """Labelled class by found class. The last row holds false boxes, and the last column misses."""
 
 
 class ModelCard(BaseModel):
@@ -118,7 +119,6 @@ class ModelCard(BaseModel):
     chance_curve: ChanceCurve | None = None
     look: TrainingLook | None = None
     caveats: tuple[Caveat, ...] = ()
-    chinese_names: dict[str, str] = {}
 
     @property
     def map50(self) -> float | None:
@@ -130,9 +130,6 @@ class ModelCard(BaseModel):
     @property
     def counts_by_chance(self) -> bool:
         return bool(self.chance_curve and self.chance_curve.counts_better)
-
-    def class_name(self, name: str, language: Language) -> str:
-        return self.chinese_names.get(name, name) if language == "zh" else name
 
     def evidence(self, found: Detections, scale: float = 1.0) -> Floats:
         # A model that sees photos whole sees an object alike, whatever its size in pixels.
