@@ -16,6 +16,7 @@ from leafscope.cli.output import (
     show_json,
 )
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
+from leafscope.core.messages import Message
 
 if TYPE_CHECKING:
     from leafscope.inference.model_file import ModelCard, Tiling
@@ -23,6 +24,13 @@ if TYPE_CHECKING:
 ModelOption = Annotated[str, typer.Option(help="A bundled model's name, or a path.")]
 EngineOption = Annotated[
     str | None, typer.Option(help="openvino or onnxruntime. Default: the faster here.")
+]
+ThoroughOption = Annotated[
+    bool,
+    typer.Option(
+        "--thorough",
+        help="Look at several turns and sizes of each photo. It finds more, and is slower.",
+    ),
 ]
 TileOption = Annotated[
     int | None, typer.Option(help="Cut photos into tiles of this side. Default: as the model says.")
@@ -45,9 +53,7 @@ def tiling_from(card: "ModelCard", size: int | None, overlap: float | None) -> "
             scale=own.scale,
         )
     except ValueError as error:
-        raise LeafscopeError(
-            "a tile's side is a multiple of 32 from 64 to 4096, and its overlap from 0 to 0.5"
-        ) from error
+        raise LeafscopeError(Message("files.odd-tiles")) from error
 
 
 def detect(
@@ -57,6 +63,7 @@ def detect(
     out: Annotated[
         Path | None, typer.Option(help="Write annotated pictures, CSV and JSON Lines here.")
     ] = None,
+    thorough: ThoroughOption = False,
     tile: TileOption = None,
     overlap: OverlapOption = None,
     device: DeviceOption = "cpu",
@@ -67,26 +74,31 @@ def detect(
 
     Example: leafscope detect flight/ --out results
     """
-    from leafscope.core.images import find_images
+    from leafscope.core.images import find_images, passed_over
     from leafscope.inference.detector import Detector
+    from leafscope.inference.limits import weakness
     from leafscope.inference.loading import load_model
-    from leafscope.inference.model_file import SIMULATED_NOTE
     from leafscope.inference.results import as_record, saving_results, size_of
 
     files = find_images(paths)
+    for note in passed_over(paths):
+        say(note)
     if not files:
-        raise LeafscopeError(f"no pictures in {', '.join(map(str, paths))}")
+        raise LeafscopeError(Message("files.no-pictures", paths=paths))
     loaded = load_model(model, device, engine)
     card = loaded.card
-    detector = Detector(loaded, confidence=confidence, tiling=tiling_from(card, tile, overlap))
+    tiling = tiling_from(card, tile, overlap)
+    detector = Detector(loaded, confidence=confidence, tiling=tiling, thorough=thorough)
     if card.simulated:
-        say(SIMULATED_NOTE)
+        say(Message("inference.limit-simulated"))
+    if weak := weakness(card):
+        say(weak)
 
     failures = 0
     with saving_results(out, files, card) if out else nullcontext() as save, progress_bar() as bar:
         for photo in bar.track(detector.many(files), len(files), description="Detecting"):
             if isinstance(photo, UnreadableImageError):
-                say(f"Skipped {photo}")
+                say(Message("files.skipped", cause=photo))
                 failures += 1
                 continue
             if as_json:
@@ -99,6 +111,6 @@ def detect(
             if save:
                 save(photo)
     if out:
-        say(f"Results are in {out}")
+        say(Message("files.results-in", folder=out))
     if failures:
         raise typer.Exit(1 if failures < len(files) else 2)

@@ -16,7 +16,7 @@ from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.core.tables import csv_rows
 from leafscope.inference.detector import Photo
-from leafscope.inference.model_file import SIMULATED_NOTE, ModelCard
+from leafscope.inference.model_file import ModelCard
 
 _OUTPUTS = "detections.jsonl", "detections.csv", "counts.csv", "annotated"
 _LONGEST_JPEG = 65500
@@ -57,7 +57,7 @@ def saving_results(
                 add_box((record["image"], box["class"], box["score"], *box["box"]))
             add_counts((record["image"], *photo.found.counts().values()))
             target = pictures / targets[photo.path]
-            title = SIMULATED_NOTE if card.simulated else ""
+            title = str(Message("inference.limit-simulated")) if card.simulated else ""
             write_image(
                 target, annotate(photo.pixels, photo.found, title=title, longest=_LONGEST_JPEG)
             )

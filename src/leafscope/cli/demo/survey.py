@@ -6,11 +6,11 @@ from pathlib import Path
 from leafscope.cli.output import progress_bar, show, show_table
 from leafscope.cli.survey.output import interval, tenths
 from leafscope.core.outputs import new_folder
+from leafscope.geo.boundaries import read_plots
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field
 from leafscope.simulate.flight_photos import write_boundaries, write_photos
-from leafscope.survey.ground.boundaries import read_plots
 from leafscope.survey.output.density_map import VERDICT_WORDS
 from leafscope.survey.output.report import REPORT, claim_folder, headline, write_outputs
 from leafscope.survey.run import Setup, Source, Survey

@@ -1,8 +1,11 @@
 """NVIDIA GPUs, through ONNX Runtime's CUDA and TensorRT providers."""
 
 import hashlib
+import sys
 import threading
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ import onnxruntime
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.cache import cache_folder
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.engines.base import Runner
 from leafscope.inference.engines.onnx_runtime import OnnxRuntimeEngine, quiet_options, run_session
 
@@ -25,10 +29,9 @@ class NvidiaEngine:
 
     def __init__(self, device: str, path: Path) -> None:
         if PROVIDERS[device] not in onnxruntime.get_available_providers():
-            raise LeafscopeError(
-                f"--device {device} needs ONNX Runtime's {PROVIDERS[device]}, which is not "
-                "installed. Replace onnxruntime with onnxruntime-gpu: see docs/deploy.md"
-            )
+            missing = Message("core.no-gpu-provider", device=device, provider=PROVIDERS[device])
+            raise LeafscopeError(missing)
+        _load_libraries(device)
         self.name = device
         described = OnnxRuntimeEngine(path)
         self.metadata, self.input_shape = described.metadata, described.input_shape
@@ -58,13 +61,15 @@ class NvidiaEngine:
         return [(PROVIDERS["tensorrt"], options), cuda]
 
     def _open(self, height: int, width: int) -> Any:
-        failure = f"--device {self.name} cannot start: check the GPU, its driver and its libraries"
+        failure = Message("core.gpu-cannot-start", device=self.name)
         try:
             session = onnxruntime.InferenceSession(
                 self._model, quiet_options(), self._providers(height, width), enable_fallback=False
             )
         except Exception as error:  # Its errors share no narrower base.
-            raise LeafscopeError(f"{failure} ({error})") from error
+            raise LeafscopeError(
+                Message("core.with-detail", cause=failure, detail=error)
+            ) from error
         # A provider that fails to load is dropped with only a line in the log.
         if session.get_providers()[0] != PROVIDERS[self.name]:
             raise LeafscopeError(failure)
@@ -80,3 +85,12 @@ class NvidiaEngine:
             if shape not in self._sessions:
                 self._sessions[shape] = self._open(*shape)
         return run_session(self._sessions[shape], pixels)
+
+
+def _load_libraries(device: str) -> None:
+    """pip puts NVIDIA's libraries where the system's loader does not look."""
+    with redirect_stdout(sys.stderr):  # It prints its complaints, and `--json` needs that stream.
+        onnxruntime.preload_dlls()
+    # JetPack installs TensorRT for the whole system, with no such package.
+    if device == "tensorrt" and util.find_spec("tensorrt_libs"):
+        import_module("tensorrt_libs")

@@ -11,6 +11,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import SUFFIXES
 from leafscope.core.messages import Message, Voice
 from leafscope.inference.detector import Detector
+from leafscope.inference.limits import weakness
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.results import as_record, size_of
 from leafscope.web.errors import NotFoundError
@@ -111,4 +112,8 @@ def _eager_detector(station: Station, model: str) -> Detector:
 
 
 def _about(card: ModelCard, voice: Voice) -> dict[str, Any]:
-    return {"titles": [class_name(name, voice.language) for name in card.names], "weakness": None}
+    weak = weakness(card)
+    return {
+        "titles": [class_name(name, voice.language) for name in card.names],
+        "weakness": weak and voice.say(weak),
+    }

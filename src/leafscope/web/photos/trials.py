@@ -81,7 +81,7 @@ def pack_results(
                     shown = found[found.scores >= np.float32(confidence)]
                     save(Photo(Path(name), read_image(upload.file(name)), shown))
                 task.done += 1
-        settings = {"model": model, "model_sha256": str(detector.path), "confidence": confidence}
+        settings = {"model": model, "model_sha256": detector.digest, "confidence": confidence}
         write_text(out / "settings.json", json.dumps(settings, indent=2))
         if left_out:
             rows = ((name, voice.say(reason)) for name, reason in left_out.items())
@@ -91,7 +91,7 @@ def pack_results(
 
 def _boxes_file(upload: Upload, name: str, detector: Detector) -> Path:
     # A name is free again once its file has been removed.
-    key = name, upload.file(name).stat().st_mtime_ns, str(detector.path)
+    key = name, upload.file(name).stat().st_mtime_ns, detector.digest
     return upload.folder / f".{hashlib.sha256(ascii(key).encode()).hexdigest()}.npy"
 
 
