@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from leafscope.networks.blocks.attention import DeformableAttention, binarise
 from leafscope.networks.blocks.carafe import Carafe
-from leafscope.networks.blocks.convolution import fold
+from leafscope.networks.blocks.convolution import fuse
 from leafscope.networks.blocks.diverse_branch import DiverseBranch
 
 
@@ -23,7 +23,7 @@ def test_a_diverse_branch_block_folds_exactly_at_the_borders_too(groups):
         if value.is_floating_point():
             value.uniform_(0.2 if "var" in name else -1, 1)
     x = torch.randn(2, 8, 4, 5).double()
-    torch.testing.assert_close(fold(block)(x), block(x))
+    torch.testing.assert_close(fuse(block)(x), block(x))
 
 
 def test_carafe_is_the_weighted_sum_of_each_pixels_neighbourhood():

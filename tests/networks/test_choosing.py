@@ -22,14 +22,14 @@ def test_a_file_says_what_the_command_line_says(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("gamm: true", "unknown key 'gamm'"),
+        ("gamm: true", "unknown key gamm"),
         ("gam: true\ngam: false", "gam is given twice"),
         ("base: yolo99", "no network named"),
         ("head: [a]", "line 1"),
         ("neck: fpn", "'pan', 'bifpn' or 'light'"),
         ("base: leafscope-n\nfaster_ema: true", "keeps its own blocks"),
-        ("", "expected lines"),
-        pytest.param("[" * 5000, "not valid YAML", id="nested"),
+        ("", "one key and one value"),
+        pytest.param("[" * 5000, "one key and one value", id="nested"),
         pytest.param("#" * 2**21, "limit", id="huge"),
     ],
 )

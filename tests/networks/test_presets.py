@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from leafscope.inference.engines.choosing import ENGINES, open_engine
-from leafscope.networks.blocks.convolution import Foldable, fold
+from leafscope.networks.blocks.convolution import Fusable, fuse
 from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
 from leafscope.networks.network import Network
@@ -54,12 +54,12 @@ def seasoned(name):
 @pytest.mark.parametrize("name", DISTINCT)
 def test_it_learns_at_any_size_and_folds_to_the_same_output(name):
     network = seasoned(name).eval()
-    folded, pixels = fold(network), noise(2, 64, 96)
+    folded, pixels = fuse(network), noise(2, 64, 96)
     with torch.no_grad():
-        for got, expected in zip(folded(pixels), network(pixels), strict=True):
+        for got, expected in zip(fused(pixels), network(pixels), strict=True):
             assert expected.std(0).mean() > 0.001
             torch.testing.assert_close(got, expected, atol=2e-4, rtol=1e-4)
-    assert not any(isinstance(module, Foldable) for module in folded.modules())
+    assert not any(isinstance(module, Fusable) for module in folded.modules())
 
     loss = DetectionLoss(network.spec.box_loss, network.strides)
     labels = torch.tensor([[0, 1, 4, 6, 40, 50], [1, 2, 0, 0, 64, 64.0]])

@@ -1,35 +1,33 @@
 import csv
 import json
 import shutil
-from dataclasses import dataclass
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from leafscope import Detector, LeafscopeError
-from leafscope.training.run import train
-from leafscope.training.settings import Hardware, Request
+from leafscope.records.runs import list_runs
+from leafscope.records.store import open_store
+from leafscope.training.job import TrainJob, train
+from leafscope.training.run_folder import RunFolder
+from leafscope.training.settings import Request, TrainSettings
 from leafscope.training.weights import load_network, network_from
 from tests.shapes import LIGHT, TINY, write_shapes
 
 QUICK = Request(network=LIGHT, size=64, epochs=1)
 
 
-@dataclass
-class Quiet:
-    stop_at: float
-
-    def say(self, message):
-        pass
-
-    def advance(self, progress):
-        if progress > self.stop_at:
-            raise InterruptedError
-
-
 def train_here(data, out, request=QUICK, resume=False, stop_at=1):
-    return train(data, out, request, Hardware(accelerator="cpu"), Quiet(stop_at), resume=resume)
+    """The model's card, or None if it was stopped."""
+    job = TrainJob(data, out, TrainSettings(**request.model_dump(), device="cpu", resume=resume))
+    result = job.run(lambda done: done > 100 * stop_at and job.stop())
+    return result and result.card
+
+
+def statuses():
+    with open_store() as store:
+        return [run.status for run in list_runs(store, "train")]
 
 
 def metrics_of(run):
@@ -53,10 +51,11 @@ def test_a_stopped_and_resumed_run_equals_an_unbroken_one(shapes, tmp_path):
     """With a paper's recipe, which has the most state. tests/faults kills the default one."""
     request = Request(network=f"{LIGHT},box_loss=wiou3", recipe="gde-yolo", size=64, epochs=4)
     train_here(shapes, tmp_path / "whole", request)
-    with pytest.raises(InterruptedError):
-        train_here(shapes, tmp_path / "broken", request, stop_at=0.6)
+    assert train_here(shapes, tmp_path / "broken", request, stop_at=0.6) is None
+    assert statuses() == ["stopped", "done"]
     assert len(metrics_of(tmp_path / "broken")) == 2
     train_here(shapes, tmp_path / "broken", Request(), resume=True)
+    assert statuses() == ["done", "done"]
     runs = tmp_path / "whole", tmp_path / "broken"
     torch.testing.assert_close(
         *(load_file(r / "weights.safetensors") for r in runs), atol=0, rtol=0
@@ -69,7 +68,7 @@ def test_an_earlier_run_is_never_overwritten_or_changed(trained, shapes, tmp_pat
     run = shutil.copytree(trained, tmp_path / "run")
     with pytest.raises(LeafscopeError, match="not empty"):
         train_here(shapes, run)
-    with pytest.raises(LeafscopeError, match="began with --epochs 20"):
+    with pytest.raises(LeafscopeError, match="began with epochs 20"):
         train_here(shapes, run, resume=True)
     with pytest.raises(LeafscopeError, match="not those that this run began with"):
         train_here(write_shapes(tmp_path / "other", (8, 4, 4), seed=1), run, Request(), resume=True)
@@ -114,10 +113,19 @@ def test_fine_tuning_keeps_known_classes_by_name(trained, tmp_path):
     assert card.names == names and card.scores["val"]["map50"] > 0.7
 
 
-def test_with_no_network_the_default_backbone_says_what_to_do(
-    shapes, tmp_path, leafscope, monkeypatch
-):
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
-    done = leafscope("train", shapes, "--out", tmp_path / "run", status=2)
-    assert "--network yolo11n" in done.stderr
-    assert not list((tmp_path / "run").glob("[!.]*"))
+def test_a_backbone_that_cannot_be_downloaded_says_how_to_bring_it(shapes, tmp_path):
+    with pytest.raises(LeafscopeError, match=r"HF_ENDPOINT.*backbones.resnet10t\.safetensors"):
+        train(shapes, tmp_path, network="yolov8n,backbone=timm/resnet10t")
+    assert not list(tmp_path.glob("[!.]*")) and statuses() == ["failed"]
+
+
+def test_a_few_photos_are_all_learned_from_and_scored_before_they_are(trained, tmp_path):
+    data = write_shapes(tmp_path / "data", (12, 0, 0), seed=3) / "train"
+    (data / "classes.txt").write_text("disc\nsquare\n")
+    (data.parent / "data.yaml").unlink()
+    (tmp_path / "a.toml").write_text(f"from = '{trained}'\nsize = 64\nepochs = 9")
+    result = train(str(data), tmp_path / "run", settings=tmp_path / "a.toml", epochs=5)
+    assert len(metrics_of(tmp_path / "run")) == 5
+    assert result.card.data["train_photos"] == 12 and result.card.scores["val"]["map50"] > 0.7
+    assert 2 <= len(RunFolder(tmp_path / "run").read_held_out()) == len(result.card.held_out_counts) < 6
+    assert not any("problem" in str(note) for note in result.notes)

@@ -5,25 +5,47 @@ from dataclasses import replace
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.datasets.folds import Folds, deal_folds
+from leafscope.datasets.leaks.likeness import Likeness
 from leafscope.datasets.check.checking import Examined, gaps, leaks, usable_photos
-from leafscope.datasets.dataset import Dataset, Problem, Progress, Sample, no_progress
+from leafscope.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample, no_progress
 from leafscope.datasets.loading.folders import split_named
+
+FEW_PHOTOS = 100
+"""With no more than this, a val split would be too small to trust and too dear to spare."""
+_FOLDS = 4
 
 
 def for_training(path: Path, seed: int = 0, *, progress: Progress = no_progress) -> Dataset:
     """`train`, `val` and perhaps `test`. A dataset with no val is split here, by `seed`."""
+    return for_learning(path, seed, use_all=False, progress=progress)[0]
+
+
+def for_learning(
+    path: Path, seed: int = 0, *, use_all: bool | None = None, progress: Progress = no_progress
+) -> tuple[Dataset, Folds]:
+    """As `for_training`, but a few photos with no val all stay in `train`, and are given folds."""
     examined = usable_photos(path, progress)
     if not examined.dataset.splits.keys() & {"train", "all"}:
-        held = " and ".join(examined.dataset.splits)
-        raise LeafscopeError(f"{path} has only {held}, and no train: run `leafscope dataset split`")
-    dataset = _with_val(_without_leaks(examined, progress), examined, seed, progress)
-    for split in ("train", "val"):
+        raise LeafscopeError(
+            Message("training.no-train", data=path, splits=examined.dataset.splits)
+        )
+    dataset = _without_leaks(examined, progress)
+    pool = dataset.splits.get("all") or dataset.splits.get("train", [])
+    if use_all is None:
+        use_all = len(_checked(pool)) <= FEW_PHOTOS
+    folds: Folds = ()
+    if use_all and pool and "val" not in dataset.splits:
+        dataset, folds = _with_folds(dataset, examined.of(pool), progress)
+    else:
+        dataset = _with_val(dataset, examined, seed, progress)
+    for split in ("train",) if folds else ("train", "val"):
         if not any(len(sample.boxes) for sample in dataset.splits.get(split, [])):
-            raise LeafscopeError(
-                f"{path}: {split} has no box{_left_out(dataset)}. Label more photos, or deal "
-                "them anew with `leafscope dataset split`"
-            )
-    return replace(dataset, problems=list(dict.fromkeys([*dataset.problems, *gaps(dataset)])))
+            fault = Message("training.split-has-no-box", data=path, split=split)
+            raise LeafscopeError(_with_left_out(fault, dataset))
+    problems = list(dict.fromkeys([*dataset.problems, *gaps(dataset)]))
+    return replace(dataset, problems=problems), folds
 
 
 def for_scoring(
@@ -45,16 +67,15 @@ def for_scoring(
             dataset = _with_val(dataset, examined, seed, progress)
         asked = asked or ["test" if "test" in dataset.splits else "val"]
         if missing := [split for split in asked if split not in dataset.splits]:
-            raise LeafscopeError(
-                f"{path} has no {missing[0]} photos to score{_left_out(dataset)}. "
-                f"Its splits: {', '.join([*dataset.splits, 'all'])}"
-            )
+            known = [*dataset.splits, "all"]
+            fault = Message("training.no-such-split", data=path, split=missing[0], splits=known)
+            raise LeafscopeError(_with_left_out(fault, dataset))
         chosen = {split: dataset.splits[split] for split in asked}
         saved = {s.image for split in asked for s in examined.dataset.splits.get(split, [])}
         leaked = [photo for photo in dataset.leaked if photo in saved]
     chosen = {split: _checked(samples) for split, samples in chosen.items()}
     if not any(chosen.values()):
-        raise LeafscopeError(f"{path} has no photos to score{_left_out(dataset)}")
+        raise LeafscopeError(_with_left_out(Message("training.nothing-to-score", data=path), dataset))
     return replace(dataset, splits=chosen, leaked=leaked)
 
 
@@ -87,29 +108,41 @@ def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progres
         split_photos,
     )
 
-    kept = {split: samples for split, samples in dataset.splits.items() if split == "test"}
+    kept = dataset.splits.keys() & {"test"}
     shares = {split: share for split, share in DEFAULT_SHARES.items() if split not in kept}
     made = split_photos(examined.of(pool), shares, seed=seed, progress=progress)
     made = {split: s if split == "train" else _checked(s) for split, s in made.items()}
-    sizes = ", ".join(f"{len(samples)} {split}" for split, samples in made.items())
-    note = Problem(
-        str(dataset.root), None, "split-made", f"no usable val; seed {seed} gave {sizes}"
-    )
+    sizes = {split: len(made.get(split, [])) for split in SPLITS}
+    note = Problem(str(dataset.root), None, "split-made", str(Message("training.split-made", **sizes)))
+    dataset = _dealt(dataset, pool, made)
+    return replace(dataset, problems=[*dataset.problems, note])
+
+
+def _with_folds(
+    dataset: Dataset, photos: Sequence[Likeness], progress: Progress
+) -> tuple[Dataset, Folds]:
+    from leafscope.datasets.leaks.grouping import group_photos  # SciPy is slow to load.
+
+    samples = [photo.sample for photo in photos]
+    folds = deal_folds(samples, group_photos(photos, [], progress), _FOLDS)
+    if not folds:
+        raise LeafscopeError(Message("training.too-few-photos", data=dataset.root))
+    return _dealt(dataset, samples, {"train": samples}), folds
+
+
+def _dealt(dataset: Dataset, pool: Sequence[Sample], made: dict[str, list[Sample]]) -> Dataset:
     # Where val was train again, its photos are now dealt out, and none is lost.
     in_use = {sample.image for sample in pool}
     return replace(
         dataset,
-        splits=made | kept,
+        splits=made | {split: each for split, each in dataset.splits.items() if split == "test"},
         leaked=[photo for photo in dataset.leaked if photo not in in_use],
-        problems=[
-            *(p for p in dataset.problems if p.kind != "leak" or Path(p.file) not in in_use),
-            note,
-        ],
+        problems=[p for p in dataset.problems if p.kind != "leak" or Path(p.file) not in in_use],
     )
 
 
-def _left_out(dataset: Dataset) -> str:
+def _with_left_out(fault: Message, dataset: Dataset) -> Message:
     unchecked = sum(problem.kind == "model-labelled" for problem in dataset.problems)
-    reasons = [f"{len(dataset.leaked)} leaked"] if dataset.leaked else []
-    reasons += [f"{unchecked} model-labelled"] if unchecked else []
-    return f" ({' and '.join(reasons)} photos are never scored)" if reasons else ""
+    if dataset.leaked:
+        fault = Message("training.and-leaked", fault=fault, count=len(dataset.leaked))
+    return Message("training.and-unchecked", fault=fault, count=unchecked) if unchecked else fault

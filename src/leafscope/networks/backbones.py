@@ -11,6 +11,8 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.networks.blocks.convolution import Conv, down
 from leafscope.networks.blocks.partial import faster_ema
 from leafscope.networks.blocks.stages import C3, C2f, bottleneck, c3k, squeezed_bottleneck
+from leafscope.core.messages import Message
+from leafscope.networks.pretrained import create_backbone
 from leafscope.networks.spec import PRETRAINED_PREFIX, STRIDES, NetworkSpec
 
 
@@ -60,12 +62,12 @@ class PretrainedBackbone(nn.Module):
 
     def __init__(self, spec: NetworkSpec, download: bool) -> None:
         super().__init__()
-        self.body = _create(spec.backbone.removeprefix(PRETRAINED_PREFIX), download)
+        self.body = create_backbone(spec.timm_name, download, features_only=True)
         settings = self.body.pretrained_cfg
         self.register_buffer("mean", torch.tensor(settings["mean"])[:, None, None])
         self.register_buffer("gain", 1 / torch.tensor(settings["std"])[:, None, None])
         if tuple(self.body.feature_info.reduction()[-4:]) != STRIDES:
-            raise LeafscopeError(f"{spec.backbone} has no features at strides 4, 8, 16 and 32")
+            raise LeafscopeError(Message("training.unfit-backbone", name=spec.backbone))
         if spec.backbone.startswith(f"{PRETRAINED_PREFIX}mobilenetv"):
             # The last stage only widens the features for the classifier.
             self.body.blocks[-1] = nn.Identity()
@@ -95,17 +97,3 @@ def _modules_through(body: nn.Module, last: str) -> list[nn.Module]:
     return [module for _, module in leaves[: max(ends, default=-1) + 1]]
 
 
-def _create(name: str, download: bool) -> Any:
-    import timm
-
-    if not timm.is_model(name):
-        raise LeafscopeError(f"timm has no model named {name!r}")
-    # It warns that the classifier's weights go unused.
-    logging.getLogger("timm").setLevel(logging.ERROR)
-    try:
-        return timm.create_model(name, pretrained=download, features_only=True)
-    except (OSError, RuntimeError) as error:
-        raise LeafscopeError(
-            f"cannot load the backbone {name} ({error}). It is downloaded once, from "
-            "huggingface.co; with no network, use --from RUN or --network yolo11n"
-        ) from error

@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import read_text
 from leafscope.networks.spec import ABLATIONS, PRESETS, NetworkSpec
 
@@ -22,7 +23,7 @@ def choose_network(text: str) -> NetworkSpec:
     try:
         return _described(entries)
     except LeafscopeError as error:
-        raise LeafscopeError(f"{text}: {error}") from error
+        raise LeafscopeError(Message("core.about-file", file=text, cause=error)) from error
 
 
 def _described(entries: list[tuple[str, str]]) -> NetworkSpec:
@@ -30,12 +31,12 @@ def _described(entries: list[tuple[str, str]]) -> NetworkSpec:
     for typed, value in entries:
         key = typed.strip().lower().replace("-", "_").replace(" ", "_")
         if key in changes:
-            raise LeafscopeError(f"{key} is given twice")
+            raise LeafscopeError(Message("training.key-twice", key=key))
         changes[key] = value.strip().lower()
     base = changes.pop("base", "yolov8n")
     spec = next((spec for name, spec in _NAMED.items() if name.lower() == base), None)
     if spec is None:
-        raise LeafscopeError(f"no network named {base!r}. There are: {', '.join(PRESETS)}")
+        raise LeafscopeError(Message("training.no-such-network", name=base, known=PRESETS))
     return spec.but(**changes)
 
 
@@ -44,10 +45,15 @@ def _read_file(file: Path) -> list[tuple[str, str]]:
     try:
         root = yaml.compose(read_text(file, MAX_FILE_BYTES).expandtabs(2), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise LeafscopeError(f"{file} is not valid YAML: {error}") from error
+        mark = getattr(error, "problem_mark", None)
+        raise _not_a_network(file, mark.line if mark else 0) from error
     if not isinstance(root, yaml.MappingNode):
-        raise LeafscopeError(f"{file}: expected lines such as `base: yolov8n` and `gam: true`")
+        raise _not_a_network(file, 0)
     for node in (node for pair in root.value for node in pair):
         if not isinstance(node, yaml.ScalarNode):
-            raise LeafscopeError(f"{file}, line {node.start_mark.line + 1}: expected one value")
+            raise _not_a_network(file, node.start_mark.line)
     return [(key.value, value.value) for key, value in root.value]
+
+
+def _not_a_network(file: Path, line: int) -> LeafscopeError:
+    return LeafscopeError(Message("training.not-a-network", file=file, line=line + 1))

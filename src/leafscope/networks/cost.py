@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from leafscope.networks.blocks.convolution import fold
+from leafscope.networks.blocks.convolution import fuse
 from leafscope.networks.network import Network
 from leafscope.networks.spec import NetworkSpec
 
@@ -22,8 +22,8 @@ class Cost:
 
 
 def cost_of(spec: NetworkSpec, classes: int = 1) -> Cost:
-    """The cost once folded."""
-    network = fold(Network(spec, classes))
+    """The cost once fused."""
+    network = fuse(Network(spec, classes))
     multiply_adds = 0
 
     def count(conv: nn.Conv2d, _: object, output: Tensor) -> None:

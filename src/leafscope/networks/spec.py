@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 BoxLossName = Literal["giou", "diou", "ciou", "eiou", "focal-eiou", "wiou1", "wiou2", "wiou3"]
 PRETRAINED_PREFIX = "timm/"
@@ -35,32 +36,36 @@ class NetworkSpec(BaseModel):
         return self.backbone.startswith(PRETRAINED_PREFIX)
 
     @property
+    def timm_name(self) -> str:
+        return self.backbone.removeprefix(PRETRAINED_PREFIX)
+
+    @property
     def strides(self) -> tuple[int, ...]:
         return STRIDES[0 if self.p2 else 1 :]
 
     @model_validator(mode="after")
     def _parts_fit(self) -> "NetworkSpec":
         if not self.is_pretrained and self.backbone not in ("yolov5", "yolov8", "yolo11"):
-            raise ValueError("backbone must be yolov5, yolov8, yolo11 or timm/NAME")
+            raise LeafscopeError(Message("training.unknown-backbone"))
         if self.is_pretrained and self.faster_ema:
-            raise ValueError("a pretrained backbone keeps its own blocks: add faster_ema=false")
+            raise LeafscopeError(Message("training.pretrained-keeps-blocks"))
         if self.neck == "light" and self.neck_block != "c2f":
-            raise ValueError("neck_block needs neck=pan or neck=bifpn")
+            raise LeafscopeError(Message("training.neck-block-needs-neck"))
         return self
 
     def but(self, **changes: object) -> "NetworkSpec":
         try:
             return NetworkSpec.model_validate(self.model_dump() | changes)
         except ValidationError as error:
-            faults = [
-                f"unknown key {fault['loc'][0]!r} (keys: {', '.join(NetworkSpec.model_fields)})"
-                if fault["type"] == "extra_forbidden"
-                else ": ".join(
-                    [*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]
-                )
-                for fault in error.errors()
-            ]
-            raise LeafscopeError("; ".join(faults)) from error
+            fault = error.errors()[0]
+            key, choices = fault["loc"][0], fault.get("ctx", {}).get("expected")
+            if fault["type"] == "extra_forbidden":
+                cause = Message("training.unknown-key", key=key, keys=NetworkSpec.model_fields)
+            elif choices:
+                cause = Message("training.key-is-one-of", key=key, choices=choices)
+            else:
+                cause = Message("training.key-cannot-be", key=key, value=fault["input"])
+            raise LeafscopeError(cause) from error
 
 
 Ideas = dict[str, dict[str, object]]

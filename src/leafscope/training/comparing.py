@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -19,16 +19,16 @@ from leafscope.inference.loading import load_model
 from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
 from leafscope.networks.spec import ABLATIONS, BoxLossName
-from leafscope.training.loop.logbook import Listener
+from leafscope.core.messages import Message
 from leafscope.training.losses.loss import PARTS
-from leafscope.training.run import train
+from leafscope.training.job import TrainJob
 from leafscope.training.run_folder import RunFolder
-from leafscope.training.settings import Hardware, Request
+from leafscope.training.settings import TrainSettings
 
 
 def networks_to_compare(named: Sequence[str], ablation: str | None, box_losses: bool) -> list[str]:
     if ablation and ablation not in ABLATIONS:
-        raise LeafscopeError(f"no ablation {ablation!r}. There are: {', '.join(ABLATIONS)}")
+        raise LeafscopeError(Message("training.no-such-ablation", name=ablation, known=ABLATIONS))
     networks = [*named, *(ABLATIONS[ablation] if ablation else ())]
     if box_losses:
         bases = networks or ["yolov8n"]
@@ -44,18 +44,18 @@ class Contest:
 
     data: Path
     out: Path
-    request: Request
+    settings: TrainSettings
     seeds: int
 
     def runs_of(self, network: str) -> list[RunFolder]:
         name = re.sub(r"[^\w+=,-]+", "_", network)
         return [RunFolder(self.out / name / f"seed-{seed}") for seed in range(self.seeds)]
 
-    def enter(self, network: str, scored: Dataset, listener: Listener) -> Entry:
+    def enter(self, network: str, scored: Dataset, train: Callable[[Path, TrainSettings], object]) -> Entry:
         scores = []
         for seed, run in enumerate(self.runs_of(network)):
-            request = self.request.model_copy(update={"network": network, "seed": seed})
-            train(self.data, run.path, request, Hardware(), listener, resume=True)
+            changes = {"network": network, "seed": seed, "resume": True}
+            train(run.path, self.settings.model_copy(update=changes))
             model = load_model(run.model)
             scores.append(evaluate_model(model, scored).scores())
         cost = cost_of(run.read_plan().spec, len(model.card.names))

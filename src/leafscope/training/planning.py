@@ -16,11 +16,13 @@ from leafscope.inference.spatial_hash import nearby_pairs
 from leafscope.inference.tiling import STRIDE
 from leafscope.networks.choosing import choose_network
 from leafscope.training.data.framing import choose_framing, median_object
-from leafscope.training.recipes import QAT_EPOCHS, QAT_RATE_SHARE, RECIPES
-from leafscope.training.settings import Plan, Request
-from leafscope.training.weights import read_description
-
-DEFAULT_NETWORK = "leafscope-n"
+from leafscope.training.recipes import QAT_EPOCHS, QAT_LR_SHARE, RECIPES
+from leafscope.core.messages import Message, setting
+from leafscope.datasets.folds import Folds
+from leafscope.training.choices import choose_start
+from leafscope.training.notes import notes_on
+from leafscope.training.plan import Plan
+from leafscope.training.settings import Request
 
 
 def digest_of(dataset: Dataset) -> str:
@@ -43,37 +45,28 @@ def _nms_iou(samples: Sequence[Sample]) -> float:
     return round(float(np.clip(np.percentile(np.concatenate(overlaps), 98), 0.45, 0.7)), 2)
 
 
-def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
-    if request.size and (request.size % STRIDE or not 64 <= request.size <= 4096):
-        raise LeafscopeError(f"--size must be a multiple of {STRIDE}, from 64 to 4096")
-    if request.recipe not in (None, *RECIPES):
-        raise LeafscopeError(f"no recipe {request.recipe!r}. There are: {', '.join(RECIPES)}")
+def make_plan(request: Request, data: Path, dataset: Dataset, folds: Folds) -> Plan:
     if request.qat and not request.start_from:
-        raise LeafscopeError("--qat fine-tunes a finished run: name it with --from RUN")
-
+        raise LeafscopeError(Message("training.qat-needs-a-run"))
+    train = dataset.splits["train"]
+    start = choose_start(request, train)
+    spec, earlier = start.spec, start.earlier
     recipe = RECIPES[request.recipe or "leafscope"]
     recipe = replace(recipe, batch=request.batch or recipe.batch)
-    name = request.network or DEFAULT_NETWORK
     size, tiles, scale = request.size, request.tiles, request.scale
-    if request.start_from:
-        spec, earlier = read_description(request.start_from)
-        if request.network and choose_network(request.network) != spec:
-            raise LeafscopeError(f"{request.start_from} holds {earlier.network}: omit --network")
-        name, seen = earlier.network, earlier.trained_on
-        if request.qat:
-            recipe = replace(recipe, rate=recipe.rate * QAT_RATE_SHARE, epochs=QAT_EPOCHS)
-            size = size or earlier.size
-            tiles = earlier.tiling is not None if tiles is None else tiles
-            scale = scale or (earlier.tiling.scale if tiles and earlier.tiling else None)
-    else:
-        spec, seen = choose_network(name), ()
+    if request.qat and earlier:
+        recipe = replace(recipe, lr=recipe.lr * QAT_LR_SHARE, epochs=QAT_EPOCHS)
+        size = size or earlier.size
+        tiles = earlier.tiling is not None if tiles is None else tiles
+        scale = scale or (earlier.tiling.scale if tiles and earlier.tiling else None)
 
-    train = dataset.splits["train"]
     # Large tiles spend less on overlaps, but change what attention and group norms see.
-    framing = choose_framing(train, size, tiles, scale, large_tiles=name == DEFAULT_NETWORK)
+    is_local = spec.neck == spec.head == "light" and spec.attention == "none" and not spec.gam
+    framing = choose_framing(train, size, tiles, scale, large_tiles=is_local)
+    seen = earlier.trained_on if earlier else ()
     card = ModelCard(
         names=dataset.names,
-        network=name,
+        network=start.name,
         strides=spec.strides,
         size=framing.size,
         tiling=framing.tiling,
@@ -86,27 +79,30 @@ def make_plan(request: Request, data: Path, dataset: Dataset) -> Plan:
             **{f"{split}_photos": len(samples) for split, samples in dataset.splits.items()},
             "train_boxes": sum(len(sample.boxes) for sample in train),
             "leaked_photos": len(dataset.leaked),
+            "scored_by": "held-out" if folds else "val",
         },
     )
     return Plan(
-        request=request,
+        request=Request(**request.model_dump(include=set(Request.model_fields))),
         spec=spec,
         recipe=recipe,
         card=card,
         data=data.absolute(),
         data_digest=digest_of(dataset),
+        start_from=start.weights,
+        folds=folds,
+        notes=(*start.notes, *notes_on(card, dataset)),
     )
 
 
-def check_resumable(plan: Plan, request: Request, dataset: Dataset) -> None:
+def check_same_photos(plan: Plan, dataset: Dataset) -> None:
     if digest_of(dataset) != plan.data_digest:
-        raise LeafscopeError(
-            "the training photos or labels are not those that this run began with. "
-            "Put them back, or start a run with another --out"
-        )
-    for key, asked in request.model_dump(exclude_none=True).items():
-        began = getattr(plan.request, key)
-        if asked != began:
-            option = "from" if key == "start_from" else key
-            was = f"without --{option}" if began is None else f"with --{option} {began}"
-            raise LeafscopeError(f"this run began {was}, and a resumed run keeps its settings")
+        raise LeafscopeError(Message("training.other-photos"))
+
+
+def check_same_request(plan: Plan, request: Request) -> None:
+    for key, field in Request.model_fields.items():
+        asked, began = getattr(request, key), getattr(plan.request, key)
+        if asked is not None and asked != began:
+            code = "training.began-without" if began is None else "training.began-with"
+            raise LeafscopeError(Message(code, name=setting(field.alias or key), value=began))

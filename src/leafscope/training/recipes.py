@@ -7,14 +7,14 @@ from typing import Literal
 @dataclass(frozen=True)
 class Recipe:
     optimiser: Literal["muon", "adam", "sgd"]
-    rate: float
-    decay: float
+    lr: float
+    weight_decay: float
     schedule: Literal["linear", "cosine"]
     epochs: int
     batch: int
     gains: tuple[float, float, float]
     """For the box, class and DFL losses."""
-    pretrained_rate_share: float = 1.0
+    backbone_lr_share: float = 1.0
     classic: bool = False
     """YOLO's own conventions: mosaic and HSV augmentation, a step every 64 pictures, and its
     warm-up and weight averaging."""
@@ -27,10 +27,10 @@ RECIPES = {
     "yolo": _YOLO,
     "gde-yolo": replace(_YOLO, epochs=200, batch=8),
     "tlddm": replace(_YOLO, epochs=101),
-    "tsdet-uav": replace(_YOLO, optimiser="adam", rate=0.001, schedule="cosine", epochs=300),
+    "tsdet-uav": replace(_YOLO, optimiser="adam", lr=0.001, schedule="cosine", epochs=300),
     "yolo-tobaccostem": _YOLO,
 }
 
 # Quantisation-aware fine-tuning only nudges weights that are already trained.
 QAT_EPOCHS = 10
-QAT_RATE_SHARE = 0.05
+QAT_LR_SHARE = 0.05

@@ -1,15 +1,21 @@
 """A training run's folder, and the format version of what is stored in it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.core.versions import refuse_newer
-from leafscope.training.settings import Plan
+from leafscope.training.plan import Plan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+HELD_OUT_VERSION = 1
+_RENAMED_IN_2 = {"rate": "lr", "decay": "weight_decay", "pretrained_rate_share": "backbone_lr_share"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,10 @@ class RunFolder:
         return self.path / "model.onnx"
 
     @property
+    def held_out(self) -> Path:
+        return self.path / "held-out.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / ".lock"
 
@@ -45,10 +55,43 @@ class RunFolder:
 
     def read_plan(self) -> Plan:
         if not self._plan.exists():
-            raise LeafscopeError(f"{self.path} holds no training run")
+            raise LeafscopeError(Message("training.no-run", folder=self.path))
         try:
             stored = json.loads(self._plan.read_bytes())
-            refuse_newer(self._plan, stored.pop("format_version"), FORMAT_VERSION)
-            return Plan.model_validate(stored)
+            version = stored.pop("format_version")
+            refuse_newer(self._plan, version, FORMAT_VERSION)
+            return Plan.model_validate(_from_version_1(stored) if version == 1 else stored)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise LeafscopeError(Message("training.damaged", file=self._plan)) from error
+
+    def write_held_out(
+        self, preds: Mapping[Path, Detections], names: tuple[str, ...], confidence: float
+    ) -> None:
+        photos = [
+            {"image": path.name, "path": str(path.absolute()), "detections": found.as_records()}
+            for path, found in preds.items()
+        ]
+        stored = {"names": names, "confidence": confidence, "photos": photos}
+        write_text(self.held_out, json.dumps({"format_version": HELD_OUT_VERSION, **stored}))
+
+    def read_held_out(self) -> dict[Path, Detections]:
+        """Each scored photo's boxes, from a model that had not been trained on it."""
+        try:
+            stored = json.loads(self.held_out.read_bytes())
+            refuse_newer(self.held_out, stored["format_version"], HELD_OUT_VERSION)
+            return {
+                Path(photo["path"]): _detections(photo["detections"], stored["names"])
+                for photo in stored["photos"]
+            }
         except (ValueError, KeyError, TypeError) as error:
-            raise LeafscopeError(f"{self._plan} is damaged: {error}") from error
+            raise LeafscopeError(Message("training.damaged", file=self.held_out)) from error
+
+
+def _detections(records: list[dict[str, Any]], names: list[str]) -> Detections:
+    boxes, scores, classes = ([row[key] for row in records] for key in ("box", "score", "class"))
+    return Detections.of(boxes, scores, [names.index(name) for name in classes], names)
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    recipe = {_RENAMED_IN_2.get(key, key): value for key, value in stored["recipe"].items()}
+    return stored | {"recipe": recipe, "start_from": stored["request"]["start_from"]}

@@ -1,64 +1,89 @@
 """What a user asks of a training run."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field, field_validator
 
-from leafscope.inference.model_file import ModelCard
-from leafscope.networks.spec import NetworkSpec
-from leafscope.training.data.framing import Framing
-from leafscope.training.recipes import Recipe
-
-
-class Request(BaseModel):
-    """None leaves the choice to the data, the recipe, or the run being resumed."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    network: str | None = None
-    recipe: str | None = None
-    epochs: int | None = None
-    minutes: float | None = None
-    size: int | None = None
-    batch: int | None = None
-    tiles: bool | None = None
-    scale: float | None = None
-    seed: int | None = None
-    start_from: Path | None = None
-    qat: bool | None = None
-    simulated: bool | None = None
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.core.settings import Settings
+from leafscope.inference.model_file import bundled_models
+from leafscope.training.recipes import RECIPES
 
 
-class Hardware(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Request(Settings):
+    """The settings that shape the model. None leaves one to the data, or to the run resumed."""
 
-    accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    devices: int = 1
-    nodes: int = 1
+    network: str | None = Field(
+        default=None,
+        description="A preset that `leafscope networks` lists, a preset with changes "
+        "(yolov8n,gam=true), or a YAML file. Default: chosen from the labels and the time.",
+    )
+    minutes: float | None = Field(
+        default=None, ge=0.05, description="Deliver the model in about this many minutes."
+    )
+    epochs: int | None = Field(
+        default=None, ge=1, description="Passes over the photos. Default: 100, unless minutes are given."
+    )
+    unlabelled: Path | None = Field(
+        default=None, description="A folder of further photos of the same crop, which need no labels."
+    )
+    start_from: Path | None = Field(
+        default=None,
+        alias="from",
+        description="Go on from a finished run's folder, or a bundled model such as tea-shoots.",
+        json_schema_extra={"metavar": "MODEL"},
+    )
+    size: int | None = Field(
+        default=None, description="Side of the training pictures, in pixels. Default: from the labels."
+    )
+    tiles: bool | None = Field(
+        default=None, description="Learn on crops and detect in tiles. Default: from the labels."
+    )
+    scale: float | None = Field(
+        default=None, ge=0.05, le=1, description="Shrink photos by this before tiling, to detect faster."
+    )
+    recipe: str | None = Field(
+        default=None, description="leafscope (the default), yolo, or the name of a paper's network."
+    )
+    batch: int | None = Field(default=None, ge=2, description="Pictures in a batch, on each device.")
+    seed: int | None = Field(default=None, ge=0, description="For the first weights and the augmentation.")
+    qat: bool | None = Field(
+        default=None, description="Fine-tune a finished run to bear the rounding of an INT8 export."
+    )
+    simulated: bool | None = Field(
+        default=None, description="Mark the model as one that knows only simulated scenes."
+    )
+
+    @field_validator("size")
+    @classmethod
+    def _is_whole_strides(cls, size: int | None) -> int | None:
+        if size is not None and (size % 32 or not 64 <= size <= 4096):
+            raise LeafscopeError(Message("training.bad-size"))
+        return size
+
+    @field_validator("recipe")
+    @classmethod
+    def _is_known(cls, recipe: str | None) -> str | None:
+        if recipe is not None and recipe not in RECIPES:
+            raise LeafscopeError(Message("training.no-such-recipe", name=recipe, known=RECIPES))
+        return recipe
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        values = super().from_table(table, folder)
+        if table.get("from") in bundled_models():
+            values["start_from"] = table["from"]
+        return values
 
 
-class Plan(BaseModel):
-    """A request with every choice made."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    request: Request
-    spec: NetworkSpec
-    recipe: Recipe
-    card: ModelCard
-    data: Path
-    data_digest: str
-
-    @property
-    def seed(self) -> int:
-        return self.request.seed or 0
-
-    @property
-    def epochs(self) -> int | None:
-        """None where only the clock ends the run."""
-        return self.request.epochs or (None if self.request.minutes else self.recipe.epochs)
-
-    @property
-    def framing(self) -> Framing:
-        return Framing(self.card.size, self.card.tiling)
+class TrainSettings(Request):
+    resume: bool = Field(default=False, description="Go on with the run that is in the output folder.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field(default="auto", description="What to train on.")
+    devices: int = Field(default=1, ge=1, description="GPUs, or CPU processes, on each machine.")
+    nodes: int = Field(default=1, ge=1, description="Machines, which share the output folder.")
+    store: Path | None = Field(
+        default=None, description="The records database. Default: the one in your data folder."
+    )

@@ -7,14 +7,7 @@ from typing import Annotated
 import typer
 
 from leafscope.cli.detect import tiling_from
-from leafscope.cli.models.train import (
-    EpochsOption,
-    MinutesOption,
-    RecipeOption,
-    SizeOption,
-    TilesOption,
-    training_progress,
-)
+from leafscope.cli.models.train import run_training
 from leafscope.cli.output import DataArgument, JsonOption, say, show_json, show_table
 from leafscope.core.errors import LeafscopeError
 
@@ -41,11 +34,11 @@ def compare(
     split: Annotated[
         str | None, typer.Option(help="Default: test, but val for choosing tiles.")
     ] = None,
-    epochs: EpochsOption = None,
-    minutes: MinutesOption = None,
-    size: SizeOption = None,
-    recipe: RecipeOption = None,
-    tiles: TilesOption = None,
+    epochs: int | None = None,
+    minutes: float | None = None,
+    size: int | None = None,
+    recipe: str | None = None,
+    tiles: bool | None = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train and score several networks alike. Run it again to go on where it stopped.
@@ -77,14 +70,13 @@ def compare(
             entries.append(score_model(loaded, scored, tiling))
     if trains:
         from leafscope.training.comparing import Contest, networks_to_compare
-        from leafscope.training.settings import Request
+        from leafscope.training.settings import TrainSettings
 
         networks = networks_to_compare(network or (), ablation, box_losses)
-        request = Request(epochs=epochs, minutes=minutes, size=size, recipe=recipe, tiles=tiles)
+        request = TrainSettings.load(epochs=epochs, minutes=minutes, size=size, recipe=recipe, tiles=tiles)
         contest = Contest(data, out, request, seeds)
         for name in networks:
-            with training_progress() as listener:
-                entries.append(contest.enter(name, scored, listener))
+            entries.append(contest.enter(name, scored, lambda *run: run_training(data, *run)))
         contest.draw_losses(networks)
 
     write_comparison(out, entries)

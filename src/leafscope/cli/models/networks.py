@@ -13,7 +13,7 @@ def networks(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List networks with their cost: folded, for one class, at 640 px.
+    """List networks with their cost: fused, for one class, at 640 px.
 
     Example: leafscope networks yolov8n yolov8n,gam=true
     """

@@ -1,4 +1,4 @@
-"""The convolution that every network is made of, and folding it for inference."""
+"""The convolution that every network is made of, and fusing it for inference."""
 
 from abc import ABC, abstractmethod
 from copy import deepcopy
@@ -18,19 +18,19 @@ class Block(nn.Module):
         return result
 
 
-class Foldable(Block, ABC):
+class Fusable(Block, ABC):
     @abstractmethod
-    def folded(self) -> nn.Module:
+    def fused(self) -> nn.Module:
         """A cheaper module that gives the same output in evaluation mode."""
 
 
-def fold(module: ModuleT) -> ModuleT:
+def fuse(module: ModuleT) -> ModuleT:
     """A copy for inference, with norms and parallel branches merged into convolutions."""
 
     def replace_children(parent: nn.Module) -> None:
         for name, child in parent.named_children():
-            if isinstance(child, Foldable):
-                setattr(parent, name, child.folded())
+            if isinstance(child, Fusable):
+                setattr(parent, name, child.fused())
             else:
                 replace_children(child)
 
@@ -63,7 +63,7 @@ def convolution_of(kernel: Tensor, bias: Tensor, stride: int = 1, groups: int = 
     return conv
 
 
-class Conv(Foldable):
+class Conv(Fusable):
     """Convolution, batch norm and activation."""
 
     def __init__(
@@ -86,7 +86,7 @@ class Conv(Foldable):
         result: Tensor = self.activation(self.norm(self.conv(x)))
         return result
 
-    def folded(self) -> nn.Module:
+    def fused(self) -> nn.Module:
         kernel, bias = merge_norm(self.conv.weight, self.norm)
         conv = convolution_of(kernel, bias, self.conv.stride[0], self.conv.groups)
         return nn.Sequential(conv, self.activation)
@@ -104,3 +104,6 @@ class Residual(Block):
     def forward(self, x: Tensor) -> Tensor:
         result: Tensor = x + self.branch(x)
         return result
+
+
+fold = fuse

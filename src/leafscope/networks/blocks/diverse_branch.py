@@ -7,7 +7,7 @@ from torch.nn import functional
 from leafscope.networks.blocks.convolution import (
     Block,
     Conv,
-    Foldable,
+    Fusable,
     batch_norm,
     convolution_of,
     merge_norm,
@@ -71,7 +71,7 @@ class PaddedPointwise(Block):
         return functional.pad(y - border, (1, 1, 1, 1)) + border
 
 
-class DiverseBranch(Foldable):
+class DiverseBranch(Fusable):
     def __init__(self, channels: int, groups: int = 1) -> None:
         super().__init__()
         self.channels, self.groups = channels, groups
@@ -86,10 +86,10 @@ class DiverseBranch(Foldable):
 
     def forward(self, x: Tensor) -> Tensor:
         chained = self.second_norm(self.second_square(self.before_square(x)))
-        averaged = self.average_norm(functional.avg_pool2d(self.before_average(x), 3, 1))
-        return functional.silu(self.square(x) + self.point(x) + chained + averaged)
+        ema = self.average_norm(functional.avg_pool2d(self.before_average(x), 3, 1))
+        return functional.silu(self.square(x) + self.point(x) + chained + ema)
 
-    def folded(self) -> nn.Module:
+    def fused(self) -> nn.Module:
         second = merge_norm(self.second_square.weight, self.second_norm)
         mean = average_kernel(self.channels, self.groups).to(self.second_square.weight)
         average = merge_norm(mean, self.average_norm)

@@ -15,7 +15,7 @@ from leafscope.training.data.colour import another_camera, shift_hsv
 
 
 @dataclass(frozen=True)
-class Scene:
+class TrainingSample:
     pixels: Pixels
     boxes: Floats
     classes: Ints
@@ -27,34 +27,34 @@ class Scene:
 
 
 def window(
-    scene: Scene, middle: Floats, zoom: Floats, size: tuple[int, int], visible: float = 0.4
-) -> Scene:
+    sample: TrainingSample, middle: Floats, zoom: Floats, size: tuple[int, int], visible: float = 0.4
+) -> TrainingSample:
     """The view around `middle`, with the boxes that keep a `visible` share of their area."""
     shift = np.divide(size, 2) - middle * zoom
     # OpenCV counts from pixel centres, and boxes from pixel corners.
     matrix = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
-    pixels = cv2.warpAffine(scene.pixels, matrix, size, borderValue=(PADDING,) * 3)
-    moved = scene.boxes * np.tile(zoom, 2) + np.tile(shift, 2)
+    pixels = cv2.warpAffine(sample.pixels, matrix, size, borderValue=(PADDING,) * 3)
+    moved = sample.boxes * np.tile(zoom, 2) + np.tile(shift, 2)
     boxes = clip(moved, *size)
     kept = (area(boxes) >= visible * area(moved)) & (sides(boxes) >= 2).all(axis=1)
-    return Scene(np.asarray(pixels, np.uint8), boxes[kept], scene.classes[kept])
+    return TrainingSample(np.asarray(pixels, np.uint8), boxes[kept], sample.classes[kept])
 
 
-def turn(scene: Scene, *, mirror: bool, flip: bool = False, transpose: bool = False) -> Scene:
-    pixels: MatLike = scene.pixels
-    boxes = scene.boxes.copy()
+def turn(sample: TrainingSample, *, mirror: bool, flip: bool = False, transpose: bool = False) -> TrainingSample:
+    pixels: MatLike = sample.pixels
+    boxes = sample.boxes.copy()
     if mirror:
-        pixels, boxes[:, [2, 0]] = cv2.flip(pixels, 1), scene.extent[0] - boxes[:, [0, 2]]
+        pixels, boxes[:, [2, 0]] = cv2.flip(pixels, 1), sample.extent[0] - boxes[:, [0, 2]]
     if flip:
-        pixels, boxes[:, [3, 1]] = cv2.flip(pixels, 0), scene.extent[1] - boxes[:, [1, 3]]
+        pixels, boxes[:, [3, 1]] = cv2.flip(pixels, 0), sample.extent[1] - boxes[:, [1, 3]]
     if transpose:
         pixels, boxes = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]]
-    return Scene(np.asarray(pixels, np.uint8), boxes, scene.classes)
+    return TrainingSample(np.asarray(pixels, np.uint8), boxes, sample.classes)
 
 
-def _any_turn(scene: Scene, random: Generator) -> Scene:
+def _any_turn(sample: TrainingSample, random: Generator) -> TrainingSample:
     mirror, flip, transpose = (random.random(3) < 0.5).tolist()
-    return turn(scene, mirror=mirror, flip=flip, transpose=transpose)
+    return turn(sample, mirror=mirror, flip=flip, transpose=transpose)
 
 
 def _zoom(random: Generator, least: float, most: float) -> Floats:
@@ -63,60 +63,60 @@ def _zoom(random: Generator, least: float, most: float) -> Floats:
     return np.array([zoom * stretch, zoom / stretch])
 
 
-def _somewhere(scene: Scene, random: Generator, view: Floats) -> Floats:
+def _somewhere(sample: TrainingSample, random: Generator, view: Floats) -> Floats:
     """A middle for a view of this size, which now and then reaches a little past an edge."""
-    margin = np.minimum(0.4 * view, scene.extent / 2)
-    return np.asarray(random.uniform(margin, scene.extent - margin))
+    margin = np.minimum(0.4 * view, sample.extent / 2)
+    return np.asarray(random.uniform(margin, sample.extent - margin))
 
 
-def crop(scene: Scene, random: Generator, size: int) -> Scene:
+def crop(sample: TrainingSample, random: Generator, size: int) -> TrainingSample:
     """A piece of a large photo."""
     zoom = _zoom(random, 0.7, 1.5)
-    middle = _somewhere(scene, random, size / zoom)
-    if len(scene.boxes) and random.random() < 0.5:
+    middle = _somewhere(sample, random, size / zoom)
+    if len(sample.boxes) and random.random() < 0.5:
         # Or photos with few objects would teach little but background.
-        middle = centres(random.choice(scene.boxes)) + random.uniform(-0.4, 0.4, 2) * size / zoom
-    view = _any_turn(window(scene, middle, zoom, (size, size)), random)
-    return Scene(another_camera(view.pixels, random, 1.0), view.boxes, view.classes)
+        middle = centres(random.choice(sample.boxes)) + random.uniform(-0.4, 0.4, 2) * size / zoom
+    view = _any_turn(window(sample, middle, zoom, (size, size)), random)
+    return TrainingSample(another_camera(view.pixels, random, 1.0), view.boxes, view.classes)
 
 
-def whole(scene: Scene, random: Generator, size: int, zoom: float) -> Scene:
+def whole(sample: TrainingSample, random: Generator, size: int, zoom: float) -> TrainingSample:
     """Most or all of a photo, which fills the picture at `zoom`."""
-    middle = scene.extent * random.uniform(0.38, 0.62, 2)
+    middle = sample.extent * random.uniform(0.38, 0.62, 2)
     view = _any_turn(
-        window(scene, middle, zoom * _zoom(random, 0.6, 1.4), (size, size), 0.3), random
+        window(sample, middle, zoom * _zoom(random, 0.6, 1.4), (size, size), 0.3), random
     )
     # Colour tells one disease from another, so it moves less here.
-    return Scene(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
+    return TrainingSample(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
 
 
-def mosaic(scenes: list[Scene], size: int) -> Scene:
+def mosaic(samples: list[TrainingSample], size: int) -> TrainingSample:
     """Four pictures, none larger than `size`, meeting at the middle of one twice as large."""
     pixels = np.full((2 * size, 2 * size, 3), PADDING, np.uint8)
     boxes = []
-    for scene, before in zip(scenes, [(1, 1), (0, 1), (1, 0), (0, 0)], strict=True):
-        left, top = (size - scene.extent * before).astype(int)
-        height, width = scene.pixels.shape[:2]
-        pixels[top : top + height, left : left + width] = scene.pixels
-        boxes.append(scene.boxes + np.array([left, top, left, top]))
-    return Scene(pixels, np.concatenate(boxes), np.concatenate([s.classes for s in scenes]))
+    for sample, before in zip(samples, [(1, 1), (0, 1), (1, 0), (0, 0)], strict=True):
+        left, top = (size - sample.extent * before).astype(int)
+        height, width = sample.pixels.shape[:2]
+        pixels[top : top + height, left : left + width] = sample.pixels
+        boxes.append(sample.boxes + np.array([left, top, left, top]))
+    return TrainingSample(pixels, np.concatenate(boxes), np.concatenate([s.classes for s in samples]))
 
 
-def plain(scene: Scene, random: Generator, size: int, zoom: float | None) -> Scene:
+def plain(sample: TrainingSample, random: Generator, size: int, zoom: float | None) -> TrainingSample:
     """A photo as detection would see it: whole at `zoom`, or with None, one tile of it."""
     if zoom is None:
-        middle = _somewhere(scene, random, np.full(2, size))
-        return window(scene, middle, np.ones(2), (size, size))
-    width, height = np.clip(np.rint(scene.extent * zoom), 1, size).astype(int).tolist()
-    return window(scene, scene.extent / 2, np.full(2, zoom), (width, height))
+        middle = _somewhere(sample, random, np.full(2, size))
+        return window(sample, middle, np.ones(2), (size, size))
+    width, height = np.clip(np.rint(sample.extent * zoom), 1, size).astype(int).tolist()
+    return window(sample, sample.extent / 2, np.full(2, zoom), (width, height))
 
 
-def classic(scenes: list[Scene], random: Generator, size: int) -> Scene:
+def classic(samples: list[TrainingSample], random: Generator, size: int) -> TrainingSample:
     """YOLO's augmentation, of one plain picture or a mosaic of four."""
-    scene = mosaic(scenes, size) if len(scenes) == 4 else scenes[0]
+    sample = mosaic(samples, size) if len(samples) == 4 else samples[0]
     zoom = np.full(2, random.uniform(0.5, 1.5))
-    middle = scene.extent / 2 + random.uniform(-0.1, 0.1, 2) * size / zoom
-    if len(scenes) == 4:
+    middle = sample.extent / 2 + random.uniform(-0.1, 0.1, 2) * size / zoom
+    if len(samples) == 4:
         middle += random.uniform(-0.5, 0.5, 2) * size
-    view = turn(window(scene, middle, zoom, (size, size), 0.1), mirror=random.random() < 0.5)
-    return Scene(shift_hsv(view.pixels, random), view.boxes, view.classes)
+    view = turn(window(sample, middle, zoom, (size, size), 0.1), mirror=random.random() < 0.5)
+    return TrainingSample(shift_hsv(view.pixels, random), view.boxes, view.classes)

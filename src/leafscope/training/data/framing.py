@@ -7,6 +7,7 @@ import numpy as np
 
 from leafscope.core.boxes import area
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
 
@@ -53,7 +54,7 @@ def choose_framing(
         side, overlap = (1024, 0.0625) if large_tiles else (640, 0.1)
         return Framing(size or _CROP, Tiling(size=side, overlap=overlap, scale=scale))
     if scale:
-        raise LeafscopeError("--scale is for tiles, and these photos are seen whole: use --size")
+        raise LeafscopeError(Message("training.scale-needs-tiles"))
     small = np.percentile(shares, 10)
     fitting = next((side for side in _SIZES if small * side >= _SMALLEST_EASY), _SIZES[-1])
     return Framing(size or fitting, None)

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import torch
 from lightning.pytorch.plugins import CheckpointIO
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.core.versions import refuse_newer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -20,7 +22,10 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
         refuse_newer(path, checkpoint["format_version"], FORMAT_VERSION)
     except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError) as error:
-        raise LeafscopeError(f"{path} is damaged, or not a leafscope checkpoint") from error
+        raise LeafscopeError(Message("training.damaged", file=path)) from error
+    if checkpoint["format_version"] == 1:
+        tensors = checkpoint["state_dict"].items()
+        checkpoint["state_dict"] = {re.sub(r"^averaged\.", "ema.", k): v for k, v in tensors}
     return checkpoint
 
 

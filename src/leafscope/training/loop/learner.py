@@ -1,4 +1,4 @@
-"""The Lightning module: one step of learning, its schedule, and the averaged weights."""
+"""The Lightning module: one step of learning, its schedule, and the EMA of the weights."""
 
 import math
 import time
@@ -12,25 +12,29 @@ from torch.utils.data import DataLoader
 
 from leafscope.inference.engines.base import usable_cores
 from leafscope.networks.network import Network
-from leafscope.training.data.augmentation import Scene
-from leafscope.training.data.pictures import Pictures, Tickets, collate
-from leafscope.training.loop.optimisers import make_optimiser, set_rates
+from leafscope.training.data.augmentation import TrainingSample
+from leafscope.training.data.dataset import TrainingDataset, EpochSampler, Moment, collate
+from leafscope.training.loop.optimisers import make_optimiser, set_lr
 from leafscope.training.losses.loss import PARTS, DetectionLoss
-from leafscope.training.settings import Plan
+from leafscope.training.plan import Plan
 
+Row = dict[str, float | None]
+"""One epoch's figures."""
 _CLASSIC_STEP = 64
+_HELD_OUT_UNTIL = 0.8
+"""With no val, one fold is scored at this point of the run, and learned from then on."""
 
 
 class Learner(LightningModule):
-    def __init__(self, network: Network, plan: Plan, pictures: Pictures, began: float) -> None:
+    def __init__(self, network: Network, plan: Plan, dataset: TrainingDataset, began: float) -> None:
         super().__init__()
-        self.plan, self.pictures = plan, pictures
+        self.plan, self.dataset = plan, dataset
         self.network = network.train()
-        self.averaged = deepcopy(network).requires_grad_(False).eval()
+        self.ema = deepcopy(network).requires_grad_(False).eval()
         self.loss = DetectionLoss(plan.spec.box_loss, plan.spec.strides)
         self.epochs_done = self.batches_done = 0
         self.progress = 0.0
-        self.history: list[dict[str, float | None]] = []
+        self.history: list[Row] = []
         self._began = began
         self._epoch_losses: list[Tensor] = []
 
@@ -47,39 +51,44 @@ class Learner(LightningModule):
     @property
     def batches_per_epoch(self) -> int:
         together = self.plan.recipe.batch * self.trainer.world_size
-        return self.pictures.per_epoch(together) // together
+        return self.dataset.per_epoch(together) // together
 
-    def train_dataloader(self) -> DataLoader[Scene]:
+    def train_dataloader(self) -> DataLoader[TrainingSample]:
         batch, processes = self.plan.recipe.batch, self.trainer.world_size
         places = range(self.global_rank, self.batches_per_epoch * batch * processes, processes)
         # On a CPU the network wants every core, and augmentation is a small part of a step.
         spare = 0 if self.device.type == "cpu" else usable_cores() // self.trainer.num_devices - 1
         workers = min(8, max(0, spare))
         return DataLoader(
-            self.pictures,
+            self.dataset,
             batch,
-            sampler=Tickets(places, self._moment),
+            sampler=EpochSampler(places, self._moment),
             collate_fn=collate,
             num_workers=workers,
             persistent_workers=workers > 0,
             pin_memory=self.device.type == "cuda",
         )
 
-    def _moment(self) -> tuple[int, bool]:
+    def _moment(self) -> Moment:
         # Mosaic stops for the last ten epochs, or the last quarter of a short run.
         last_share = min(0.25, 10 / (self.plan.epochs or 100))
-        return self.epochs_done, self.progress >= 1 - last_share - 1e-9
+        is_ending = self.progress >= 1 - last_share - 1e-9
+        return Moment(self.epochs_done, is_ending, self.held_out_at(self.progress))
+
+    def held_out_at(self, progress: float) -> tuple[int, ...]:
+        folds = self.plan.folds if progress < _HELD_OUT_UNTIL - 1e-9 else ()
+        return tuple(row for row, fold in enumerate(folds) if fold == 0)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        is_trained = self.plan.spec.is_pretrained or self.plan.request.start_from is not None
+        is_trained = self.plan.spec.is_pretrained or self.plan.start_from is not None
         return make_optimiser(self.network, self.plan.recipe, is_trained)
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         recipe = self.plan.recipe
-        warm_up = max(3 * self.batches_per_epoch, 100) if recipe.classic else 20
+        warmup_batches = max(3 * self.batches_per_epoch, 100) if recipe.classic else 20
         # A short run would otherwise be over before it was warm.
-        warmth = min(1, max((self.batches_done + 1) / warm_up, self.progress / 0.3))
-        set_rates(self.trainer.optimizers[0], recipe, self.progress, warmth)
+        warmup = min(1, max((self.batches_done + 1) / warmup_batches, self.progress / 0.3))
+        set_lr(self.trainer.optimizers[0], recipe, self.progress, warmup)
         for module in self.network.modules():
             if isinstance(module, nn.BatchNorm2d):
                 # At a fixed pace, a short run would end with its starting statistics half in place.
@@ -88,7 +97,7 @@ class Learner(LightningModule):
         pixels, labels = batch
         parts: Tensor = self.loss(*self.network(pixels), labels, tuple(pixels.shape[1:3]))
         self._epoch_losses.append(parts.detach())
-        # Lightning averages over batches and processes, and the recipes' rates expect a sum.
+        # Lightning averages over batches and processes, and the recipes' learning rates expect a sum.
         pictures = len(pixels) * self.batches_per_step * self.trainer.world_size
         return (parts * parts.new_tensor(recipe.gains)).sum() * pictures
 
@@ -101,7 +110,7 @@ class Learner(LightningModule):
             # Remembers about the last twelfth of the run, whatever its length.
             share = min(1, max(0.0005, 12 / steps))
         latest = self.network.state_dict()
-        for name, value in self.averaged.state_dict().items():
+        for name, value in self.ema.state_dict().items():
             if value.is_floating_point():
                 value.lerp_(latest[name], share)
 
@@ -116,7 +125,7 @@ class Learner(LightningModule):
         self.progress = min(1.0, progress)
         self.trainer.should_stop = self.progress == 1
 
-    def close_epoch(self) -> dict[str, float | None]:
+    def close_epoch(self) -> Row:
         """Add the epoch to the history, and return its row."""
         self.epochs_done += 1
         losses = torch.stack(self._epoch_losses).mean(0).tolist()

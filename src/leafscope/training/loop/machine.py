@@ -10,22 +10,23 @@ from lightning.pytorch import Callback, Trainer
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.training.loop.checkpoints import AtomicCheckpoints
-from leafscope.training.settings import Hardware
+from leafscope.training.settings import TrainSettings
+from leafscope.core.messages import Message
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def pick_accelerator(hardware: Hardware) -> str:
+def pick_accelerator(settings: TrainSettings) -> str:
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
-    if hardware.accelerator == "auto":
+    if settings.device == "auto":
         return next(name for name, is_there in present.items() if is_there)
-    if not present[hardware.accelerator]:
-        raise LeafscopeError(f"PyTorch finds no {hardware.accelerator} device here")
-    return hardware.accelerator
+    if not present[settings.device]:
+        raise LeafscopeError(Message("training.no-device", device=settings.device))
+    return settings.device
 
 
 def has_bf16(accelerator: str) -> bool:
@@ -43,10 +44,10 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
-def make_trainer(hardware: Hardware, batches_per_step: int, logbook: Callback) -> Trainer:
-    accelerator = pick_accelerator(hardware)
-    if accelerator == "cuda" and hardware.devices > torch.cuda.device_count():
-        raise LeafscopeError(f"--devices {hardware.devices}: there are {torch.cuda.device_count()}")
+def make_trainer(settings: TrainSettings, batches_per_step: int, logbook: Callback) -> Trainer:
+    accelerator = pick_accelerator(settings)
+    if accelerator == "cuda" and settings.devices > torch.cuda.device_count():
+        raise LeafscopeError(Message("training.too-few-gpus", count=torch.cuda.device_count()))
     # Lightning's advice is meant for those who write its modules.
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -54,9 +55,9 @@ def make_trainer(hardware: Hardware, batches_per_step: int, logbook: Callback) -
     warnings.filterwarnings("ignore", message="Grad strides do not match")
     return Trainer(
         accelerator=accelerator,
-        devices=hardware.devices,
-        num_nodes=hardware.nodes,
-        strategy="ddp" if hardware.devices * hardware.nodes > 1 else "auto",
+        devices=settings.devices,
+        num_nodes=settings.nodes,
+        strategy="ddp" if settings.devices * settings.nodes > 1 else "auto",
         precision="bf16-mixed" if has_bf16(accelerator) else "32-true",
         max_epochs=-1,
         accumulate_grad_batches=batches_per_step,

@@ -43,16 +43,16 @@ class Muon(torch.optim.AdamW):
         super().step()
         return loss
 
-    def _step_dense(self, weight: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
+    def _step_dense(self, weight: Tensor, gradient: Tensor, lr: float, weight_decay: float) -> None:
         state = self.state[weight]
         if not state:
             # AdamW wants a step count in every state that it loads.
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
         state["momentum"].lerp_(gradient, 0.1)
         direction = orthogonalise(gradient.lerp(state["momentum"], 0.9).flatten(1))
-        # Sized like an AdamW step, so that one rate serves both.
+        # Sized like an AdamW step, so that one lr serves both.
         size = 0.2 * math.sqrt(max(direction.shape))
-        weight.mul_(1 - rate * decay).add_(direction.reshape(weight.shape), alpha=-rate * size)
+        weight.mul_(1 - lr * weight_decay).add_(direction.reshape(weight.shape), alpha=-lr * size)
 
 
 def _kind_of(name: str, weight: Tensor) -> str:
@@ -74,8 +74,8 @@ def make_optimiser(
         {
             "params": weights,
             "kind": kind,
-            "peak": recipe.rate * (recipe.pretrained_rate_share if is_gentle else 1),
-            "weight_decay": recipe.decay if kind in ("dense", "kernel") else 0.0,
+            "peak": recipe.lr * (recipe.backbone_lr_share if is_gentle else 1),
+            "weight_decay": recipe.weight_decay if kind in ("dense", "kernel") else 0.0,
         }
         for (kind, is_gentle), weights in members.items()
     ]
@@ -86,14 +86,14 @@ def make_optimiser(
     return Muon(groups, betas=(0.9, 0.99))
 
 
-def set_rates(
-    optimiser: torch.optim.Optimizer, recipe: Recipe, progress: float, warmth: float
+def set_lr(
+    optimiser: torch.optim.Optimizer, recipe: Recipe, progress: float, warmup: float
 ) -> None:
-    """`progress` through the run and `warmth` through its warm-up both go from 0 to 1."""
+    """`progress` through the run and `warmup` through its warm-up both go from 0 to 1."""
     left = 1 - progress if recipe.schedule == "linear" else (1 + math.cos(math.pi * progress)) / 2
     for group in optimiser.param_groups:
-        rate = group["peak"] * (_FINAL_SHARE + (1 - _FINAL_SHARE) * left)
+        lr = group["peak"] * (_FINAL_SHARE + (1 - _FINAL_SHARE) * left)
         cold = 0.1 if recipe.optimiser == "sgd" and group["kind"] == "bias" else 0.0
-        group["lr"] = cold + (rate - cold) * warmth
+        group["lr"] = cold + (lr - cold) * warmup
         if recipe.optimiser == "sgd":
-            group["momentum"] = 0.8 + (_MOMENTUM - 0.8) * warmth
+            group["momentum"] = 0.8 + (_MOMENTUM - 0.8) * warmup

@@ -8,7 +8,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
 from leafscope.training.data.framing import Framing, choose_framing
-from leafscope.training.data.pictures import Pictures
+from leafscope.training.data.dataset import Moment, TrainingDataset
 
 
 def labelled(width, height, side, kind=0, image=Path()):
@@ -34,7 +34,7 @@ def test_the_labels_decide_between_tiles_and_whole_photos(sample, size, scale):
 
 def test_a_scale_is_taken_for_tiles_and_refused_for_whole_photos():
     assert choose_framing([labelled(5472, 3648, 40)], None, None, 0.8).tiling.scale == 0.8
-    with pytest.raises(LeafscopeError, match="--size"):
+    with pytest.raises(LeafscopeError, match="Use size"):
         choose_framing([labelled(640, 640, 200)], None, None, 0.8)
 
 
@@ -45,11 +45,11 @@ def test_boxes_follow_their_objects(tmp_path, classic, tiling):
     pixels[60:130, 40:110, 0] = 255
     Image.fromarray(pixels).save(tmp_path / "a.png")
     sample = labelled(300, 200, 70, image=tmp_path / "a.png")
-    pictures = Pictures([sample], Framing(128, tiling), tmp_path, 0, classic)
+    pictures = TrainingDataset([sample], Framing(128, tiling), tmp_path, 0, classic)
     pictures.decode(0)
     checked = 0
     for place in range(60):
-        scene = pictures[0, place, place % 2 == 0]
+        scene = pictures[Moment(0, place % 2 == 0), place]
         redness = scene.pixels[..., 0].astype(int) - scene.pixels[..., 1]
         is_object = redness > redness.max() / 2
         for x1, y1, x2, y2 in np.rint(scene.boxes).astype(int):
@@ -64,8 +64,9 @@ def test_boxes_follow_their_objects(tmp_path, classic, tiling):
 def test_photos_of_a_rare_class_come_more_often(tmp_path):
     Image.new("RGB", (200, 200)).save(tmp_path / "a.png")
     samples = [labelled(200, 200, 60, int(n == 0), tmp_path / "a.png") for n in range(10)]
-    pictures = Pictures(samples, Framing(64, None), tmp_path, 0, classic=False)
+    pictures = TrainingDataset(samples, Framing(64, None), tmp_path, 0, classic=False)
     for index in range(10):
         pictures.decode(index)
-    seen = [pictures[epoch, place, False].classes for epoch in range(20) for place in range(10)]
+    seen = [pictures[Moment(epoch), place].classes for epoch in range(20) for place in range(10)]
     assert np.concatenate(seen).mean() == pytest.approx(3 / 12, abs=0.03)
+    assert not any(pictures[Moment(0, held_out=(0,)), place].classes.any() for place in range(30))

@@ -1,0 +1,62 @@
+"""Getting a pretrained backbone: from a file that was brought here, or by one download."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from leafscope.core.cache import cache_folder
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+
+_FILE = "model.safetensors"
+
+
+class NoBackboneError(LeafscopeError):
+    """Its weights are not on this machine, and cannot be downloaded."""
+
+
+def backbone_file(name: str) -> Path:
+    """The weights of a timm model. Once they are here, the network is not asked again."""
+    import timm
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    _require_known(name)
+    brought = cache_folder() / "backbones" / f"{name}.safetensors"
+    if brought.is_file():
+        return brought
+    source = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None) or f"timm/{name}"
+    if isinstance(cached := try_to_load_from_cache(source, _FILE), str):
+        return Path(cached)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return Path(hf_hub_download(source, _FILE))
+    except Exception as error:  # Each HTTP library, proxy and firewall fails in its own way.
+        address = f"https://huggingface.co/{source}/resolve/main/{_FILE}"
+        message = Message("training.no-backbone", name=name, address=address, file=brought)
+        raise NoBackboneError(message) from error
+
+
+def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
+    import timm
+    from safetensors import SafetensorError
+
+    _require_known(name)
+    # It warns that the classifier's weights go unused.
+    logging.getLogger("timm").setLevel(logging.ERROR)
+    if not pretrained:
+        try:
+            return timm.create_model(name, **options)
+        except RuntimeError as error:
+            raise LeafscopeError(Message("training.unfit-backbone", name=name)) from error
+    file = backbone_file(name)
+    try:
+        return timm.create_model(name, True, pretrained_cfg_overlay={"file": str(file)}, **options)
+    except (SafetensorError, RuntimeError, KeyError) as error:
+        raise LeafscopeError(Message("training.wrong-backbone", file=file, name=name)) from error
+
+
+def _require_known(name: str) -> None:
+    import timm
+
+    if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
+        raise LeafscopeError(Message("training.no-such-backbone", name=name))

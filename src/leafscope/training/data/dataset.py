@@ -1,0 +1,126 @@
+"""The stream of training pictures. Each depends only on the seed, the epoch and its place."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset, Sampler
+
+from leafscope.core.arrays import Floats
+from leafscope.core.images import read_image
+from leafscope.core.resizing import resize
+from leafscope.datasets.dataset import Sample
+from leafscope.training.data import augmentation
+from leafscope.training.data.augmentation import TrainingSample
+from leafscope.training.data.framing import Framing
+
+_LEAST_BATCHES = 4
+_ZOOM_ROOM = 1.25
+_MOST_REPEATS = 4
+
+
+class Moment(NamedTuple):
+    """Where a run stands, as far as its pictures depend on it."""
+
+    epoch: int
+    is_ending: bool = False
+    held_out: tuple[int, ...] = ()
+    """Photos that are not to be shown yet."""
+
+
+SampleKey = tuple[Moment, int]
+"""The second is the picture's place in its epoch."""
+
+
+class TrainingDataset(Dataset[TrainingSample]):
+    """Photos are decoded once, into `cache`; from there a crop reads only its own pixels."""
+
+    def __init__(
+        self, samples: Sequence[Sample], framing: Framing, cache: Path, seed: int, classic: bool
+    ) -> None:
+        self.samples, self.framing, self.cache = samples, framing, cache
+        self.seed, self.classic = seed, classic
+        self._weights = np.ones(len(samples)) if classic else _rarity(samples)
+
+    def per_epoch(self, batch: int) -> int:
+        """As many pictures as hold the photos' pixels once, in whole batches."""
+        count: float = len(self.samples)
+        if self.framing.tiling:
+            pixels = sum(sample.width * sample.height for sample in self.samples)
+            count = pixels * (self.framing.tiling.scale / self.framing.size) ** 2
+        return max(_LEAST_BATCHES, math.ceil(count / batch)) * batch
+
+    def decode(self, index: int) -> None:
+        sample = self.samples[index]
+        scale = self.framing.scale_for(sample) * (1 if self.framing.tiling else _ZOOM_ROOM)
+        pixels = resize(read_image(sample.image), min(1, scale))
+        np.save(self.cache / f"{index}.npy", pixels)
+
+    def photo(self, index: int) -> TrainingSample:
+        sample = self.samples[index]
+        pixels = np.load(self.cache / f"{index}.npy", mmap_mode="r")
+        growth = np.tile(np.divide(pixels.shape[1::-1], (sample.width, sample.height)), 2)
+        return TrainingSample(pixels, sample.boxes * growth, sample.classes)
+
+    def _zoom_to_fit(self, scene: TrainingSample) -> float:
+        return self.framing.size / float(scene.extent.max())
+
+    def plain(self, index: int, random: np.random.Generator) -> TrainingSample:
+        scene = self.photo(index)
+        zoom = None if self.framing.tiling else self._zoom_to_fit(scene)
+        return augmentation.plain(scene, random, self.framing.size, zoom)
+
+    def __getitem__(self, key: SampleKey) -> TrainingSample:
+        (epoch, is_ending, held_out), place = key
+        shown = np.delete(np.arange(len(self.samples)), list(held_out))
+        count, size = len(shown), self.framing.size
+        shares = np.cumsum(self._weights[shown]) / self._weights[shown].sum()
+        shuffle = np.random.default_rng([self.seed, epoch])
+        # Evenly spaced draws: each photo comes as often as its share says, give or take one.
+        order = np.searchsorted(shares, (shuffle.permutation(count) + shuffle.random()) / count)
+        index = int(shown[order[place % count]])
+        random = np.random.default_rng([self.seed, epoch, place, 1])
+        if self.classic:
+            others = [] if is_ending else shown[random.integers(count, size=3)].tolist()
+            samples = [self.plain(each, random) for each in (index, *others)]
+            return augmentation.classic(samples, random, size)
+        scene = self.photo(index)
+        if self.framing.tiling:
+            return augmentation.crop(scene, random, size)
+        return augmentation.whole(scene, random, size, self._zoom_to_fit(scene))
+
+
+def _rarity(samples: Sequence[Sample]) -> Floats:
+    """Photos of a rare class are shown more often: by the root of how much rarer it is."""
+    present = [np.unique(sample.classes) for sample in samples]
+    photos = np.maximum(np.bincount(np.concatenate(present)), 1)
+    boost = np.minimum(np.sqrt(photos.max(initial=1) / photos), _MOST_REPEATS)
+    return np.array([boost[classes].max(initial=1) for classes in present])
+
+
+class EpochSampler(Sampler[SampleKey]):
+    """One process's share of an epoch."""
+
+    def __init__(self, places: range, moment: Callable[[], Moment]) -> None:
+        self.places, self.moment = places, moment
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __iter__(self) -> Iterator[SampleKey]:
+        moment = self.moment()
+        return ((moment, place) for place in self.places)
+
+
+def collate(samples: list[TrainingSample]) -> tuple[Tensor, Tensor]:
+    """The pixels, and a row per object: picture, class, x1, y1, x2, y2."""
+    labels = [
+        np.column_stack([np.full(len(scene.boxes), picture), scene.classes, scene.boxes])
+        for picture, scene in enumerate(samples)
+    ]
+    pixels = np.stack([scene.pixels for scene in samples])
+    return torch.from_numpy(pixels), torch.from_numpy(np.concatenate(labels)).float()

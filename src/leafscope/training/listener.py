@@ -1,0 +1,20 @@
+"""How a training tells of itself, and hears that it should stop."""
+
+from typing import Protocol
+
+from leafscope.core.messages import Message
+
+
+class Stopped(Exception):  # noqa: N818 (it is no error)
+    """The user ended the training before its time."""
+
+
+class Listener(Protocol):
+    def note(self, message: Message) -> None:
+        """Something that the user should know of this run."""
+
+    def begin(self, stage: Message) -> None:
+        """What it is doing now."""
+
+    def advance(self, progress: float) -> None:
+        """How much of the run is done, from 0 to 1. Raises `Stopped` once it should stop."""

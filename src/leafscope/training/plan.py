@@ -1,0 +1,42 @@
+"""A request with every choice made."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from leafscope.core.messages import Message
+from leafscope.inference.model_file import ModelCard
+from leafscope.networks.spec import NetworkSpec
+from leafscope.training.data.framing import Framing
+from leafscope.training.recipes import Recipe
+from leafscope.training.settings import Request
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    request: Request
+    spec: NetworkSpec
+    recipe: Recipe
+    card: ModelCard
+    data: Path
+    data_digest: str
+    start_from: Path | None = None
+    """The model whose weights it begins with: the one asked for, or a stand-in for a backbone."""
+    folds: tuple[int | None, ...] = ()
+    """Where there is no val: each training photo's fold, or None if it is never scored."""
+    notes: tuple[Message, ...] = ()
+    """What was chosen, and why."""
+
+    @property
+    def seed(self) -> int:
+        return self.request.seed or 0
+
+    @property
+    def epochs(self) -> int | None:
+        """None where only the clock ends the run."""
+        return self.request.epochs or (None if self.request.minutes else self.recipe.epochs)
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.card.size, self.card.tiling)
