@@ -76,7 +76,7 @@ def test_a_models_labels_are_trained_on_but_never_scored(leaky):
     labelled(leaky, "test/d.jpg", 3, SCORED)
     assert stems(for_training(leaky)) == {"train": ["a", "b"], "val": ["c"]}
     assert stems(for_scoring(leaky, ["all"])) == {"all": ["a", "c"]}
-    with pytest.raises(LeafscopeError, match="2 leaked and 2 model-labelled"):
+    with pytest.raises(LeafscopeError, match=r"2 photos were left out.*2 model-labelled"):
         for_scoring(leaky, ["test"])
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 from leafscope.core.errors import LeafscopeError
 from leafscope.datasets.dataset import Sample
 from leafscope.inference.model_file import Tiling
-from leafscope.training.data.framing import Framing, choose_framing
 from leafscope.training.data.dataset import Moment, TrainingDataset
+from leafscope.training.data.framing import Framing, choose_framing
 
 
 def labelled(width, height, side, kind=0, image=Path()):

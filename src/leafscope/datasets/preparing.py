@@ -6,10 +6,10 @@ from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.datasets.folds import Folds, deal_folds
-from leafscope.datasets.leaks.likeness import Likeness
 from leafscope.datasets.check.checking import Examined, gaps, leaks, usable_photos
 from leafscope.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample, no_progress
+from leafscope.datasets.folds import Folds, deal_folds
+from leafscope.datasets.leaks.likeness import Likeness
 from leafscope.datasets.loading.folders import split_named
 
 FEW_PHOTOS = 100

@@ -1,17 +1,15 @@
 """Backbones: from a picture in 0–1 to features at strides 4, 8, 16 and 32."""
 
-import logging
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.networks.blocks.convolution import Conv, down
 from leafscope.networks.blocks.partial import faster_ema
 from leafscope.networks.blocks.stages import C3, C2f, bottleneck, c3k, squeezed_bottleneck
-from leafscope.core.messages import Message
 from leafscope.networks.pretrained import create_backbone
 from leafscope.networks.spec import PRETRAINED_PREFIX, STRIDES, NetworkSpec
 

@@ -10,6 +10,7 @@ from typing import get_args
 import numpy as np
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.plots import figure, save_figure
 from leafscope.datasets.dataset import Dataset
 from leafscope.evaluation.comparison import Entry, running_costs
@@ -19,9 +20,7 @@ from leafscope.inference.loading import load_model
 from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
 from leafscope.networks.spec import ABLATIONS, BoxLossName
-from leafscope.core.messages import Message
 from leafscope.training.losses.loss import PARTS
-from leafscope.training.job import TrainJob
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.settings import TrainSettings
 

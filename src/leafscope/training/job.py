@@ -36,7 +36,7 @@ class TrainResult:
 
 
 class TrainJob(Job[TrainResult | None]):
-    """`done` counts to 100. A stopped run gives None, as does any but the first of its processes."""
+    """`done` counts to 100. A stopped run gives None, as do the processes after the first."""
 
     def __init__(
         self,

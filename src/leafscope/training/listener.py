@@ -5,7 +5,7 @@ from typing import Protocol
 from leafscope.core.messages import Message
 
 
-class Stopped(Exception):  # noqa: N818 (it is no error)
+class Stopped(Exception):
     """The user ended the training before its time."""
 
 

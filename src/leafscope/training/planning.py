@@ -9,19 +9,17 @@ import numpy as np
 
 from leafscope.core.boxes import iou
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, setting
 from leafscope.datasets.dataset import Dataset, Sample
+from leafscope.datasets.folds import Folds
 from leafscope.datasets.leaks.seen import fingerprint
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.spatial_hash import nearby_pairs
-from leafscope.inference.tiling import STRIDE
-from leafscope.networks.choosing import choose_network
-from leafscope.training.data.framing import choose_framing, median_object
-from leafscope.training.recipes import QAT_EPOCHS, QAT_LR_SHARE, RECIPES
-from leafscope.core.messages import Message, setting
-from leafscope.datasets.folds import Folds
 from leafscope.training.choices import choose_start
+from leafscope.training.data.framing import choose_framing, median_object
 from leafscope.training.notes import notes_on
 from leafscope.training.plan import Plan
+from leafscope.training.recipes import QAT_EPOCHS, QAT_LR_SHARE, RECIPES
 from leafscope.training.settings import Request
 
 

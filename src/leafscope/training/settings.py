@@ -18,7 +18,7 @@ class Request(Settings):
 
     network: str | None = Field(
         default=None,
-        description="A preset that `leafscope networks` lists, a preset with changes "
+        description="A preset that `leafscope networks` lists, one with changes "
         "(yolov8n,gam=true), or a YAML file. Default: chosen from the labels and the time.",
     )
     minutes: float | None = Field(

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 from leafscope.inference.engines.base import usable_cores
 from leafscope.networks.network import Network
 from leafscope.training.data.augmentation import TrainingSample
-from leafscope.training.data.dataset import TrainingDataset, EpochSampler, Moment, collate
+from leafscope.training.data.dataset import EpochSampler, Moment, TrainingDataset, collate
 from leafscope.training.loop.optimisers import make_optimiser, set_lr
 from leafscope.training.losses.loss import PARTS, DetectionLoss
 from leafscope.training.plan import Plan

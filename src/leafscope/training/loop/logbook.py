@@ -10,19 +10,19 @@ from leafscope.core.detections import Detections
 from leafscope.core.drawing import annotate
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import write_image
+from leafscope.core.messages import Message
 from leafscope.core.plots import figure, save_figure
 from leafscope.core.tables import write_csv
 from leafscope.datasets.dataset import Sample
 from leafscope.evaluation.calibration import break_even_confidence
+from leafscope.evaluation.matching import Matches
 from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
-from leafscope.evaluation.matching import Matches
-from leafscope.core.messages import Message
-from leafscope.training.session import Session
 from leafscope.training.data.dataset import Moment, TrainingDataset
 from leafscope.training.loop.learner import Learner, Row
 from leafscope.training.losses.loss import PARTS
 from leafscope.training.run_folder import RunFolder
+from leafscope.training.session import Session
 from leafscope.training.torch_engine import as_model
 
 _VALIDATIONS = 5

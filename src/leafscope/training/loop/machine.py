@@ -9,9 +9,9 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.training.loop.checkpoints import AtomicCheckpoints
 from leafscope.training.settings import TrainSettings
-from leafscope.core.messages import Message
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
