@@ -17,7 +17,7 @@ def seeded():
 
 
 @pytest.mark.parametrize("groups", [1, 2])
-def test_a_diverse_branch_block_folds_exactly_at_the_borders_too(groups):
+def test_a_diverse_branch_block_fuses_exactly_at_the_borders_too(groups):
     block = nn.Sequential(DiverseBranch(8, groups)).double().eval()
     for name, value in block.state_dict().items():
         if value.is_floating_point():

@@ -52,14 +52,14 @@ def seasoned(name):
 
 
 @pytest.mark.parametrize("name", DISTINCT)
-def test_it_learns_at_any_size_and_folds_to_the_same_output(name):
+def test_it_learns_at_any_size_and_fuses_to_the_same_output(name):
     network = seasoned(name).eval()
-    folded, pixels = fuse(network), noise(2, 64, 96)
+    fused, pixels = fuse(network), noise(2, 64, 96)
     with torch.no_grad():
         for got, expected in zip(fused(pixels), network(pixels), strict=True):
             assert expected.std(0).mean() > 0.001
             torch.testing.assert_close(got, expected, atol=2e-4, rtol=1e-4)
-    assert not any(isinstance(module, Fusable) for module in folded.modules())
+    assert not any(isinstance(module, Fusable) for module in fused.modules())
 
     loss = DetectionLoss(network.spec.box_loss, network.strides)
     labels = torch.tensor([[0, 1, 4, 6, 40, 50], [1, 2, 0, 0, 64, 64.0]])

@@ -127,5 +127,10 @@ def test_a_few_photos_are_all_learned_from_and_scored_before_they_are(trained, t
     result = train(str(data), tmp_path / "run", settings=tmp_path / "a.toml", epochs=5)
     assert len(metrics_of(tmp_path / "run")) == 5
     assert result.card.data["train_photos"] == 12 and result.card.scores["val"]["map50"] > 0.7
-    assert 2 <= len(RunFolder(tmp_path / "run").read_held_out()) == len(result.card.held_out_counts) < 6
+    assert (
+        2
+        <= len(RunFolder(tmp_path / "run").read_held_out())
+        == len(result.card.held_out_counts)
+        < 6
+    )
     assert not any("problem" in str(note) for note in result.notes)

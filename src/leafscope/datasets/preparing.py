@@ -75,7 +75,9 @@ def for_scoring(
         leaked = [photo for photo in dataset.leaked if photo in saved]
     chosen = {split: _checked(samples) for split, samples in chosen.items()}
     if not any(chosen.values()):
-        raise LeafscopeError(_with_left_out(Message("training.nothing-to-score", data=path), dataset))
+        raise LeafscopeError(
+            _with_left_out(Message("training.nothing-to-score", data=path), dataset)
+        )
     return replace(dataset, splits=chosen, leaked=leaked)
 
 
@@ -113,7 +115,9 @@ def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progres
     made = split_photos(examined.of(pool), shares, seed=seed, progress=progress)
     made = {split: s if split == "train" else _checked(s) for split, s in made.items()}
     sizes = {split: len(made.get(split, [])) for split in SPLITS}
-    note = Problem(str(dataset.root), None, "split-made", str(Message("training.split-made", **sizes)))
+    note = Problem(
+        str(dataset.root), None, "split-made", str(Message("training.split-made", **sizes))
+    )
     dataset = _dealt(dataset, pool, made)
     return replace(dataset, problems=[*dataset.problems, note])
 

@@ -93,5 +93,3 @@ def _modules_through(body: nn.Module, last: str) -> list[nn.Module]:
     prefixes = f"{last}.", f"{last.replace('.', '_')}."
     ends = [n for n, (name, _) in enumerate(leaves) if f"{name}.".startswith(prefixes)]
     return [module for _, module in leaves[: max(ends, default=-1) + 1]]
-
-

@@ -50,7 +50,9 @@ class Contest:
         name = re.sub(r"[^\w+=,-]+", "_", network)
         return [RunFolder(self.out / name / f"seed-{seed}") for seed in range(self.seeds)]
 
-    def enter(self, network: str, scored: Dataset, train: Callable[[Path, TrainSettings], object]) -> Entry:
+    def enter(
+        self, network: str, scored: Dataset, train: Callable[[Path, TrainSettings], object]
+    ) -> Entry:
         scores = []
         for seed, run in enumerate(self.runs_of(network)):
             changes = {"network": network, "seed": seed, "resume": True}

@@ -32,7 +32,10 @@ class TrainResult:
     """What was chosen and why, and any warning about the model."""
 
     def as_json(self) -> dict[str, Any]:
-        return {"model": str(self.model), **self.card.model_dump(mode="json", exclude={"trained_on"})}
+        return {
+            "model": str(self.model),
+            **self.card.model_dump(mode="json", exclude={"trained_on"}),
+        }
 
 
 class TrainJob(Job[TrainResult | None]):

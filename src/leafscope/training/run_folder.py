@@ -15,7 +15,11 @@ from leafscope.training.plan import Plan
 
 FORMAT_VERSION = 2
 HELD_OUT_VERSION = 1
-_RENAMED_IN_2 = {"rate": "lr", "decay": "weight_decay", "pretrained_rate_share": "backbone_lr_share"}
+_RENAMED_IN_2 = {
+    "rate": "lr",
+    "decay": "weight_decay",
+    "pretrained_rate_share": "backbone_lr_share",
+}
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,13 @@ class Request(Settings):
         default=None, ge=0.05, description="Deliver the model in about this many minutes."
     )
     epochs: int | None = Field(
-        default=None, ge=1, description="Passes over the photos. Default: 100, unless minutes are given."
+        default=None,
+        ge=1,
+        description="Passes over the photos. Default: 100, unless minutes are given.",
     )
     unlabelled: Path | None = Field(
-        default=None, description="A folder of further photos of the same crop, which need no labels."
+        default=None,
+        description="A folder of further photos of the same crop, which need no labels.",
     )
     start_from: Path | None = Field(
         default=None,
@@ -37,19 +40,27 @@ class Request(Settings):
         json_schema_extra={"metavar": "MODEL"},
     )
     size: int | None = Field(
-        default=None, description="Side of the training pictures, in pixels. Default: from the labels."
+        default=None,
+        description="Side of the training pictures, in pixels. Default: from the labels.",
     )
     tiles: bool | None = Field(
         default=None, description="Learn on crops and detect in tiles. Default: from the labels."
     )
     scale: float | None = Field(
-        default=None, ge=0.05, le=1, description="Shrink photos by this before tiling, to detect faster."
+        default=None,
+        ge=0.05,
+        le=1,
+        description="Shrink photos by this before tiling, to detect faster.",
     )
     recipe: str | None = Field(
         default=None, description="leafscope (the default), yolo, or the name of a paper's network."
     )
-    batch: int | None = Field(default=None, ge=2, description="Pictures in a batch, on each device.")
-    seed: int | None = Field(default=None, ge=0, description="For the first weights and the augmentation.")
+    batch: int | None = Field(
+        default=None, ge=2, description="Pictures in a batch, on each device."
+    )
+    seed: int | None = Field(
+        default=None, ge=0, description="For the first weights and the augmentation."
+    )
     qat: bool | None = Field(
         default=None, description="Fine-tune a finished run to bear the rounding of an INT8 export."
     )
@@ -80,8 +91,12 @@ class Request(Settings):
 
 
 class TrainSettings(Request):
-    resume: bool = Field(default=False, description="Go on with the run that is in the output folder.")
-    device: Literal["auto", "cpu", "cuda", "mps"] = Field(default="auto", description="What to train on.")
+    resume: bool = Field(
+        default=False, description="Go on with the run that is in the output folder."
+    )
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field(
+        default="auto", description="What to train on."
+    )
     devices: int = Field(default=1, ge=1, description="GPUs, or CPU processes, on each machine.")
     nodes: int = Field(default=1, ge=1, description="Machines, which share the output folder.")
     store: Path | None = Field(

@@ -73,7 +73,9 @@ def compare(
         from leafscope.training.settings import TrainSettings
 
         networks = networks_to_compare(network or (), ablation, box_losses)
-        request = TrainSettings.load(epochs=epochs, minutes=minutes, size=size, recipe=recipe, tiles=tiles)
+        request = TrainSettings.load(
+            epochs=epochs, minutes=minutes, size=size, recipe=recipe, tiles=tiles
+        )
         contest = Contest(data, out, request, seeds)
         for name in networks:
             entries.append(contest.enter(name, scored, lambda *run: run_training(data, *run)))

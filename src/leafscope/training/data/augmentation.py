@@ -27,7 +27,11 @@ class TrainingSample:
 
 
 def window(
-    sample: TrainingSample, middle: Floats, zoom: Floats, size: tuple[int, int], visible: float = 0.4
+    sample: TrainingSample,
+    middle: Floats,
+    zoom: Floats,
+    size: tuple[int, int],
+    visible: float = 0.4,
 ) -> TrainingSample:
     """The view around `middle`, with the boxes that keep a `visible` share of their area."""
     shift = np.divide(size, 2) - middle * zoom
@@ -40,7 +44,9 @@ def window(
     return TrainingSample(np.asarray(pixels, np.uint8), boxes[kept], sample.classes[kept])
 
 
-def turn(sample: TrainingSample, *, mirror: bool, flip: bool = False, transpose: bool = False) -> TrainingSample:
+def turn(
+    sample: TrainingSample, *, mirror: bool, flip: bool = False, transpose: bool = False
+) -> TrainingSample:
     pixels: MatLike = sample.pixels
     boxes = sample.boxes.copy()
     if mirror:
@@ -99,10 +105,14 @@ def mosaic(samples: list[TrainingSample], size: int) -> TrainingSample:
         height, width = sample.pixels.shape[:2]
         pixels[top : top + height, left : left + width] = sample.pixels
         boxes.append(sample.boxes + np.array([left, top, left, top]))
-    return TrainingSample(pixels, np.concatenate(boxes), np.concatenate([s.classes for s in samples]))
+    return TrainingSample(
+        pixels, np.concatenate(boxes), np.concatenate([s.classes for s in samples])
+    )
 
 
-def plain(sample: TrainingSample, random: Generator, size: int, zoom: float | None) -> TrainingSample:
+def plain(
+    sample: TrainingSample, random: Generator, size: int, zoom: float | None
+) -> TrainingSample:
     """A photo as detection would see it: whole at `zoom`, or with None, one tile of it."""
     if zoom is None:
         middle = _somewhere(sample, random, np.full(2, size))

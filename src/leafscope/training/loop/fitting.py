@@ -30,7 +30,9 @@ def fit_network(session: Session, *, is_first: bool = True) -> Network:
             if checkpoint["leafscope"]["history"][-1]["progress"] == 1:
                 learner.load_state_dict(checkpoint["state_dict"])
                 return learner.ema
-        trainer = make_trainer(session.settings, learner.batches_per_step, Logbook(learner, session))
+        trainer = make_trainer(
+            session.settings, learner.batches_per_step, Logbook(learner, session)
+        )
         try:
             trainer.fit(learner, ckpt_path=folder.checkpoint if is_resumed else None)
         except SystemExit as stop:

@@ -26,7 +26,9 @@ _HELD_OUT_UNTIL = 0.8
 
 
 class Learner(LightningModule):
-    def __init__(self, network: Network, plan: Plan, dataset: TrainingDataset, began: float) -> None:
+    def __init__(
+        self, network: Network, plan: Plan, dataset: TrainingDataset, began: float
+    ) -> None:
         super().__init__()
         self.plan, self.dataset = plan, dataset
         self.network = network.train()
@@ -97,7 +99,7 @@ class Learner(LightningModule):
         pixels, labels = batch
         parts: Tensor = self.loss(*self.network(pixels), labels, tuple(pixels.shape[1:3]))
         self._epoch_losses.append(parts.detach())
-        # Lightning averages over batches and processes, and the recipes' learning rates expect a sum.
+        # Lightning averages over batches and processes, and the recipes' lr expects a sum.
         pictures = len(pixels) * self.batches_per_step * self.trainer.world_size
         return (parts * parts.new_tensor(recipe.gains)).sum() * pictures
 
