@@ -22,8 +22,8 @@ def film(path, pictures, codec="libx264", rotation=0, options=None, **metadata):
     with av.open(str(path), "w", container_options=options) as container:
         container.metadata.update(metadata)
         stream = container.add_stream(codec, 10)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         if rotation:
             stream.set_display_rotation(rotation)
         for pixels in pictures:
@@ -79,7 +79,7 @@ def test_a_cut_off_file_gives_what_it_has_and_says_so(tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     items = read(path)
     assert 15 < sum(isinstance(item, Frame) for item in items) < 40
-    assert "cut off or damaged" in items[-1].message
+    assert "cut off or damaged" in str(items[-1].message)
 
 
 @pytest.mark.parametrize("content", [b"", b"not a video\n" * 200])
@@ -106,8 +106,47 @@ def test_photos_come_in_order_and_a_bad_one_is_named(tmp_path):
     Image.new("RGB", (8, 6)).save(tmp_path / "c.png")
     first, second, third = read(tmp_path)
     assert first.clock == datetime(2026, 5, 4, 14).timestamp()
-    assert isinstance(second, Unreadable) and "b.jpg" in second.message
+    assert isinstance(second, Unreadable) and "b.jpg" in str(second.message)
     assert (third.image, third.index, third.clock) == (str(tmp_path / "c.png"), 2, None)
+
+
+def test_every_video_of_a_folder_is_read_after_its_photos_and_a_bad_one_is_named(tmp_path):
+    (tmp_path / "day 2").mkdir()
+    for name in "a.mp4", "day 2/c.MOV", "live.mov", "annotated.mp4":
+        film(tmp_path / name, shades(5))
+    for name in "b.mp4", "events.jsonl", "a.SRT":
+        (tmp_path / name).write_bytes(b"no video")
+    Image.new("RGB", (8, 6)).save(tmp_path / "live.jpg")
+    items = read(tmp_path)
+    photo, *filmed = frames = [item for item in items if isinstance(item, Frame)]
+    assert photo.image.endswith("live.jpg") and "b.mp4" in str(items[6].message)
+    assert [frame.video.path.name for frame in filmed] == ["a.mp4"] * 5 + ["c.MOV"] * 5
+    assert [frame.seconds for frame in filmed] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4] * 2)
+    assert all(np.diff([frame.time for frame in frames]) > 0)
+    assert "Live Photo" in str(open_source(tmp_path).notes[0])
+    rest = read(tmp_path, skip=filmed[7].index)
+    assert [(f.index, f.time) for f in rest] == [(f.index, f.time) for f in filmed[7:]]
+    assert len(read(tmp_path / "a.mp4", tmp_path / "a.SRT", tmp_path / "day 2/c.MOV")) == 10
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = film(tmp_path / "a.mp4", shades(3), title="XXXXXX")
+    path.write_bytes(path.read_bytes().replace(b"XXXXXX", "茶园一".encode("gbk")))
+    assert len(read(path)) == 3
+
+
+def test_a_phones_own_tags_give_the_start_of_its_video(tmp_path):
+    begun = datetime(2026, 5, 4, 6, tzinfo=timezone.utc).timestamp()
+    phones = (
+        {"com.android.version": "14"},
+        {"com.apple.quicktime.creationdate": "2026-05-04T14:00:00+0800"},
+    )
+    for tags in phones:
+        tags |= {"creation_time": "2026-05-04T06:00:02Z"}
+        path = film(
+            tmp_path / "a.mp4", shades(20), options={"movflags": "use_metadata_tags"}, **tags
+        )
+        assert read(path)[0].clock == pytest.approx(begun, abs=0.01)
 
 
 def test_an_sdk_may_reuse_its_grey_buffer():

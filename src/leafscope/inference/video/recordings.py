@@ -5,24 +5,31 @@ import itertools
 import os
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from threading import Event
 
-import av
-import numpy as np
-from av.container import InputContainer
-
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
-from leafscope.core.images import read_image
+from leafscope.core.images import find_images, is_image_name, passed_over, read_image, walk_files
+from leafscope.core.messages import Message
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.inference.video.frames import Frame, Item, SourceKind, Unreadable, own_copy
+from leafscope.inference.video.video_files import VIDEO_SUFFIXES, VideoFile, as_clock
+from leafscope.inference.video.video_files import check_video as check_video
+from leafscope.inference.video.video_files import upright as upright
 
-MAX_FRAME_PIXELS = 8192 * 8192
-_USUAL_FPS = 25
-_MISSING_SECONDS_ALLOWED = 0.5
+_TRACK_SUFFIXES = (".srt", ".gpx")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FilmedFrame(Frame):
+    """Its `index` and `time` run on from one file to the next."""
+
+    video: VideoFile
+    seconds: float
+    """Into its own file."""
 
 
 def identity_of(files: Iterable[Path]) -> str:
@@ -34,140 +41,99 @@ def identity_of(files: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def upright(frame: av.VideoFrame) -> Pixels:
-    """A phone stores its frames as the sensor lay, with a note of how to turn them."""
-    pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-    return np.ascontiguousarray(pixels, np.uint8)
+class FileSource:
+    """The photos, and then the videos, that are named or that lie below the folders named."""
 
+    def __init__(self, given: Sequence[Path], start: datetime | None = None) -> None:
+        self.given = given
+        self.label = str(given[0]) + (f" (+{len(given) - 1})" if given[1:] else "")
+        named = find_images(given)
+        self.photos = list(filter(is_image_name, named))
+        # A shell's `*` also hands over the files that lie beside a video.
+        others = [
+            f for f in named if not is_image_name(f) and f.suffix.lower() not in _TRACK_SUFFIXES
+        ]
+        in_folders = [video for path in given if path.is_dir() for video in _videos_in(path)]
+        stills = {photo.with_suffix("") for photo in self.photos}
+        moving = {
+            f for f in in_folders if f.suffix.lower() == ".mov" and f.with_suffix("") in stills
+        }
+        videos = {f.resolve(): f for f in (*others, *in_folders) if f not in moving}
+        self.videos = list(videos.values())
+        self.notes = passed_over(given)
+        """What lies in the folders and is not read."""
+        if moving:
+            self.notes.append(Message("recordings.live-photos", count=len(moving)))
+        if not self.photos and not self.videos:
+            raise LeafscopeError(Message("recordings.nothing-here", folder=self.label))
+        is_one_video = len(self.videos) == 1 and not self.photos
+        if start and not is_one_video:
+            raise LeafscopeError(Message("recordings.start-needs-one-video"))
 
-class PhotoSource:
-    kind: SourceKind = "photos"
-
-    def __init__(self, paths: Sequence[Path], label: str) -> None:
-        self._paths = paths
-        self.label = label
-        self.identity: str | None = identity_of(paths)
-        self.length: int | None = len(paths)
+        self._opened = [VideoFile(f, start) if is_one_video else _try(f) for f in self.videos]
+        readable = [each for each in self._opened if isinstance(each, VideoFile)]
+        lengths = [each.length if isinstance(each, VideoFile) else 1 for each in self._opened]
+        self.kind: SourceKind = "video" if readable else "photos"
+        self.length = None if None in lengths else len(self.photos) + sum(filter(None, lengths))
+        starts = "".join(f" {video.start}" for video in readable)
+        self.identity: str | None = identity_of([*self.photos, *self.videos]) + starts
 
     def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
-        for index, path in enumerate(self._paths[skip:], skip):
+        for item in itertools.chain(self._read_photos(skip), self._read_videos(stop, skip)):
             if stop.is_set():
                 return
+            yield item
+
+    def _read_photos(self, skip: int) -> Iterator[Item]:
+        for index, path in enumerate(self.photos[skip:], skip):
             try:
                 pixels, taken = read_image(path), read_metadata(path).taken
-                yield Frame(pixels, index, clock=_as_clock(taken), image=str(path))
+                yield Frame(pixels, index, clock=as_clock(taken), image=str(path))
             except UnreadableImageError as error:
-                yield Unreadable(index, str(error))
+                yield Unreadable(index, error.message)
 
-
-class VideoFileSource:
-    kind: SourceKind = "video"
-
-    def __init__(self, path: Path, start: datetime | None = None) -> None:
-        self._path = path
-        self.label = str(path)
-        with self._open() as container:
-            self.length: int | None = container.streams.video[0].frames or None
-            start = start or _time_made(container)
-        self._start = _as_clock(start)
-        self.identity: str | None = f"{identity_of([path])} {self._start}"
-
-    def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
-        index, seconds = 0, 0.0
-        previous: float | None = None
-        is_damaged = False
-        with self._open() as container:
-            interval = 1 / float(container.streams.video[0].guessed_rate or _USUAL_FPS)
-            for frame in _decode(container):
-                if stop.is_set():
-                    return
-                if frame is None:
-                    if not is_damaged and index >= skip:
-                        yield Unreadable(
-                            index, f"{self.label}: cut off or damaged at {seconds:.1f} s"
-                        )
-                    is_damaged = True
-                    continue
-                is_damaged = False
-                # Raw streams have no times, and in joined recordings they start again.
-                now = None if frame.pts is None else frame.time
-                if index:
-                    has_step = now is not None and previous is not None and now > previous
-                    seconds += (now or 0) - (previous or 0) if has_step else interval
-                previous = now
-                if index >= skip:
-                    clock = None if self._start is None else self._start + seconds
-                    yield Frame(upright(frame), index, seconds, clock)
-                index += 1
-        if not index:
-            raise LeafscopeError(f"{self.label}: no frame of this video can be read")
-
-    def _open(self) -> InputContainer:
-        # A playlist posing as a video must not be able to open a connection.
-        options = {"protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
-        try:
-            container = av.open(
-                str(self._path.absolute()), options=options, metadata_errors="replace"
-            )
-        except av.FFmpegError as error:
-            raise LeafscopeError(
-                f"{self.label}: not a readable video ({error.strerror})"
-            ) from error
-        try:
-            check_video(container, self.label)
-        except LeafscopeError:
-            container.close()
-            raise
-        return container
-
-
-def check_video(container: InputContainer, label: str) -> None:
-    videos = container.streams.video
-    # FFmpeg would play a text file as a terminal's screen.
-    if not videos or videos[0].codec_context is None or container.format.name == "tty":
-        raise LeafscopeError(f"{label}: holds no video")
-    if videos[0].width * videos[0].height > MAX_FRAME_PIXELS:
-        raise LeafscopeError(f"{label}: its frames are larger than the limit of 8192 × 8192")
-
-
-def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
-    """Every frame that can be had, with None wherever some are damaged or missing."""
-    video = container.streams.video[0]
-    reached = 0.0
-    try:
-        # All streams, because the stated duration may be the sound's.
-        for packet in container.demux():
-            if packet.pts is not None and packet.time_base:
-                reached = max(
-                    reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                )
-            if packet.stream is not video:
-                continue
+    def _read_videos(self, stop: Event, skip: int) -> Iterator[Item]:
+        # In an annotated video, each photo lasts a second.
+        index, begun = len(self.photos), float(len(self.photos))
+        for video in self._opened:
             try:
-                frames = video.decode(packet)
-            except av.FFmpegError:
-                yield None
-                continue
-            for frame in frames:
-                yield frame
-                if frame.is_corrupt:
-                    yield None
-    except av.FFmpegError:
-        yield from video.decode(None)
-        yield None
-    if reached and reached < (container.duration or 0) / av.time_base - _MISSING_SECONDS_ALLOWED:
-        yield None
+                if isinstance(video, LeafscopeError):
+                    raise video
+                seconds = 0.0
+                for seconds, frame in video.frames():
+                    if stop.is_set():
+                        return
+                    if index >= skip and frame is None:
+                        damage = Message("recordings.damaged", file=video.path, seconds=seconds)
+                        yield Unreadable(index, damage)
+                    elif index >= skip and frame is not None:
+                        clock = None if video.start is None else video.start + seconds
+                        where = upright(frame), index, begun + seconds, clock
+                        yield FilmedFrame(*where, video=video, seconds=seconds)
+                    index += frame is not None
+                begun += seconds + video.interval
+            except LeafscopeError as error:
+                if len(self._opened) == 1 and not self.photos:
+                    raise
+                # Its own number, apart from that of any damage at the end of the file before.
+                index += 1
+                if index >= skip:
+                    yield Unreadable(index, error.message)
+                index += 1
 
 
-def _time_made(container: InputContainer) -> datetime | None:
-    with suppress(KeyError, ValueError):
-        return datetime.fromisoformat(container.metadata["creation_time"].replace("Z", "+00:00"))
-    return None
+def _videos_in(folder: Path) -> Iterator[Path]:
+    for file in walk_files(folder):
+        is_ours = file.match("annotated*.mp4") and file.with_name("events.jsonl").exists()
+        if file.suffix.lower() in VIDEO_SUFFIXES and not is_ours:
+            yield file
 
 
-def _as_clock(moment: datetime | None) -> float | None:
-    # A recorder whose clock was never set says 1904 or 1970.
-    return moment.timestamp() if moment and 1980 < moment.year < 3000 else None
+def _try(path: Path) -> VideoFile | LeafscopeError:
+    try:
+        return VideoFile(path)
+    except LeafscopeError as error:
+        return error
 
 
 class ArraySource:
@@ -178,10 +144,15 @@ class ArraySource:
     length: int | None = None
 
     def __init__(
-        self, arrays: Iterable[Pixels], *, fps: float | None = None, label: str = "frames"
+        self,
+        arrays: Iterable[Pixels],
+        *,
+        fps: float | None = None,
+        label: str = "frames",
+        bgr: bool = False,
     ) -> None:
         self._arrays = arrays
-        self._fps = fps
+        self._fps, self._bgr = fps, bgr
         self.label = label
 
     def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
@@ -189,7 +160,8 @@ class ArraySource:
         for index, array in enumerate(itertools.islice(self._arrays, skip, None), skip):
             if stop.is_set():
                 return
+            pixels = own_copy(array, bgr=self._bgr)
             if self._fps:
-                yield Frame(own_copy(array), index, index / self._fps)
+                yield Frame(pixels, index, index / self._fps)
             else:
-                yield Frame(own_copy(array), index, time.monotonic() - began, time.time())
+                yield Frame(pixels, index, time.monotonic() - began, time.time())

@@ -6,6 +6,7 @@ when the detector misses it, when a belt stops, and when a camera turns back.
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -59,6 +60,8 @@ class Track:
 class Tracks:
     active: list[Track] = field(default_factory=list)
     begun: int = 0
+    size: list[int] | None = None
+    """The width and height of the frames whose pixels the boxes are in."""
 
 
 def edges_touched(box: Floats, width: int, height: int) -> Mask:
@@ -78,9 +81,14 @@ class Tracker:
         """Show the frame that restored tracks were last updated with."""
         self._before = small_grey(pixels)
 
-    def update(self, pixels: Pixels, found: Floats, time: float) -> list[Track]:
-        """Take a frame and the boxes found in it. Return the tracks that have ended."""
+    def update(self, pixels: Pixels, found: Floats | None, time: float) -> list[Track]:
+        """Take a frame and the boxes found in it. Return the tracks that have ended.
+
+        `found` is None for a frame that could not be judged, which counts against no track.
+        """
         height, width = pixels.shape[:2]
+        self._fit_to(width, height)
+        is_judged, found = found is not None, np.zeros((0, 4)) if found is None else found
         active = self.tracks.active
         were = np.array([track.box for track in active]).reshape(-1, 4)
         expected = were + np.tile(self._shifts(pixels, were), 2)
@@ -90,7 +98,7 @@ class Tracker:
         reach = np.where(is_cut, [0, 0, width, height], visible)
         overlap = np.maximum(boxes.iou(visible[:, None], found), boxes.iou(reach[:, None], found))
         rows = self._match(overlap, time)
-        in_view = boxes.area(visible) >= 0.8 * boxes.area(expected)
+        in_view = is_judged & (boxes.area(visible) >= 0.8 * boxes.area(expected))
         for place, track in enumerate(active):
             track.row = rows.get(place)
             if track.row is None:
@@ -108,14 +116,25 @@ class Tracker:
         ended, self.tracks.active, self._before = self.tracks.active, [], None
         return ended
 
+    def _fit_to(self, width: int, height: int) -> None:
+        """A recorder or a stream may change its resolution at any frame."""
+        was, self.tracks.size = self.tracks.size, [width, height]
+        if was and was != self.tracks.size:
+            growth = np.divide(self.tracks.size, was)
+            for track in self.tracks.active:
+                track.box = (np.tile(growth, 2) * track.box).tolist()
+                track.step = (growth * track.step).tolist()
+                track.travel = (growth * track.travel).tolist()
+
     def _shifts(self, pixels: Pixels, were: Floats) -> Floats:
         before, self._before = self._before, small_grey(pixels)
         active = self.tracks.active
         shifts = np.zeros((len(active), 2))
-        if not active or before is None or before.shape != self._before.shape:
+        if not active or before is None:
             return shifts
         height, width = pixels.shape[:2]
         longest = max(height, width)
+        before = np.asarray(cv2.resize(before, self._before.shape[::-1]), np.uint8)
         motion = Motion.between(before, self._before, longest)
         self.frames_not_followed += motion.has_lost()
         inside = motion.inside(were)

@@ -1,0 +1,145 @@
+"""One video file: its frames, upright and timed, and the places where it is damaged."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from leafscope.core.arrays import Pixels
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+
+VIDEO_SUFFIXES = (
+    *(".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".m2ts", ".ts"),
+    *(".mpg", ".mpeg", ".wmv", ".flv", ".3gp", ".h264", ".h265"),
+)
+MAX_FRAME_PIXELS = 8192 * 8192
+_USUAL_FPS = 25
+_MISSING_SECONDS_ALLOWED = 0.5
+# Before version 19, PyAV fails on a tag that is not UTF-8 unless it is told otherwise.
+_ANY_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+def open_container(name: str, **options: Any) -> InputContainer:
+    container: InputContainer = av.open(name, "r", **(options | _ANY_TAGS))
+    return container
+
+
+def check_video(container: InputContainer, label: str) -> None:
+    videos = container.streams.video
+    # FFmpeg would play a text file as a terminal's screen.
+    if not videos or videos[0].codec_context is None or container.format.name == "tty":
+        raise LeafscopeError(Message("recordings.no-video", file=label))
+    if videos[0].codec_context.width * videos[0].codec_context.height > MAX_FRAME_PIXELS:
+        raise LeafscopeError(Message("recordings.frames-too-large", file=label))
+
+
+def upright(frame: av.VideoFrame) -> Pixels:
+    """A phone stores its frames as the sensor lay, with a note of how to turn them."""
+    pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+    return np.ascontiguousarray(pixels, np.uint8)
+
+
+def as_clock(moment: datetime | None) -> float | None:
+    # A recorder whose clock was never set says 1904 or 1970.
+    return moment.timestamp() if moment and 1980 < moment.year < 3000 else None
+
+
+class VideoFile:
+    def __init__(self, path: Path, start: datetime | None = None) -> None:
+        self.path = path
+        with self._open() as container:
+            video = container.streams.video[0]
+            self.length: int | None = video.frames or None
+            self.interval = 1 / float(video.guessed_rate or _USUAL_FPS)
+            self.start = as_clock(start or _time_begun(container))
+
+    def frames(self) -> Iterator[tuple[float, av.VideoFrame | None]]:
+        """Seconds and a frame, or None once for each stretch that is damaged or missing."""
+        seconds, previous = -self.interval, None
+        is_damaged = False
+        with self._open() as container:
+            for frame in _decode(container):
+                if frame is not None:
+                    # Raw streams have no times, and in joined recordings they start again.
+                    now = None if frame.pts is None else frame.time
+                    has_step = now is not None and previous is not None and now > previous
+                    seconds += (now or 0) - (previous or 0) if has_step else self.interval
+                    previous = now
+                if frame is not None or not is_damaged:
+                    yield max(seconds, 0), frame
+                is_damaged = frame is None
+        if seconds < 0:
+            raise LeafscopeError(Message("recordings.no-frame", file=self.path))
+
+    def subtitles(self) -> Iterator[tuple[float, str]]:
+        """Seconds and text. Some drones keep their positions there."""
+        with self._open() as container, suppress(av.FFmpegError):
+            for stream in container.streams.subtitles[:1]:
+                for packet in container.demux(stream):
+                    if packet.pts is not None and packet.time_base:
+                        yield float(packet.pts * packet.time_base), bytes(packet).decode("latin-1")
+
+    def _open(self) -> InputContainer:
+        # A playlist posing as a video must not be able to open a connection.
+        options = {"protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
+        try:
+            container = open_container(str(self.path.absolute()), options=options)
+        except OSError as error:
+            refusal = Message("core.about-file", file=self.path, cause=error.strerror)
+            raise LeafscopeError(refusal) from error
+        except av.FFmpegError as error:
+            raise LeafscopeError(Message("recordings.not-a-video", file=self.path)) from error
+        try:
+            check_video(container, str(self.path))
+        except LeafscopeError:
+            container.close()
+            raise
+        return container
+
+
+def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
+    """Every frame that can be had, with None wherever some are damaged or missing."""
+    video = container.streams.video[0]
+    reached = 0.0
+    try:
+        # All streams, because the stated duration may be the sound's.
+        for packet in container.demux():
+            if packet.pts is not None and packet.time_base:
+                reached = max(
+                    reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                )
+            if packet.stream is not video:
+                continue
+            try:
+                frames = video.decode(packet)
+            except av.FFmpegError:
+                yield None
+                continue
+            for frame in frames:
+                yield frame
+                if frame.is_corrupt:
+                    yield None
+    except av.FFmpegError:
+        yield from video.decode(None)
+        yield None
+    if reached and reached < (container.duration or 0) / av.time_base - _MISSING_SECONDS_ALLOWED:
+        yield None
+
+
+def _time_begun(container: InputContainer) -> datetime | None:
+    tags = container.metadata
+    with suppress(KeyError, ValueError, OverflowError):
+        # An iPhone's `creation_time` is when the video was last exported.
+        if begun := tags.get("com.apple.quicktime.creationdate"):
+            return datetime.strptime(begun, "%Y-%m-%dT%H:%M:%S%z")
+        made = datetime.fromisoformat(tags["creation_time"].replace("Z", "+00:00"))
+        # Android writes the time at which the recording ended.
+        is_end = "com.android.version" in tags
+        return made - timedelta(seconds=is_end * (container.duration or 0) / av.time_base)
+    return None
