@@ -35,8 +35,8 @@ def test_check_names_problems_and_keeps_names_as_text(leafscope, tmp_path):
     put(data / "val" / "lost.txt", LINE)
     put(data / "classes.txt", "<script>[red]$x^\n")
     shown = leafscope("dataset", "check", data, "--out", tmp_path / "report", status=1).stdout
-    assert "val/lost.txt: labels for the photo lost" in shown
-    assert "val/b.jpg: is in val, and its copy train/a.jpg is in train" in shown
+    assert "val/lost.txt: it is for the photo lost" in shown
+    assert "val/b.jpg: it is in val, and its copy train/a.jpg is in train" in shown
     assert "<script>[red]$x^" in shown
     page = (tmp_path / "report" / "report.html").read_text()
     assert "&lt;script&gt;[red]" in page
@@ -48,7 +48,7 @@ def test_outputs_never_land_on_the_input_or_on_earlier_work(unsplit, tmp_path):
     earlier = put(tmp_path / "earlier" / "notes.txt", "mine")
     (tmp_path / "link").symlink_to(unsplit)
     for out in (unsplit, unsplit / "new", tmp_path / "link" / "new", earlier.parent, earlier):
-        with pytest.raises(LeafscopeError, match="give another --out"):
+        with pytest.raises(LeafscopeError, match="give another out"):
             convert_dataset(unsplit, out)
     assert earlier.read_text() == "mine"
 

@@ -64,7 +64,7 @@ def test_a_missing_split_is_not_replaced_by_another_folder(tmp_path):
         ("names: [a]\nnames: [b]", 2, "twice"),
         ("names: [茶芽，老叶]", 1, "full-width"),
         ('names: [a]\ntrain: "D:\\data"', 2, "without quotes"),
-        ("names: [a]\ntrain: nowhere", 2, "not found"),
+        ("names: [a]\ntrain: nowhere\nval: images", 2, "not found"),
         ("names: &a [*a]", 1, "plain text"),
         pytest.param("names: " + "[" * 5000, None, "nested", id="deep"),
     ],
@@ -72,7 +72,7 @@ def test_a_missing_split_is_not_replaced_by_another_folder(tmp_path):
 def test_a_doubtful_data_yaml_blocks(tmp_path, description, line, cause):
     [problem] = load_dataset(tree(tmp_path, FLAT | {"data.yaml": description})).problems
     assert (problem.kind, problem.line) == ("bad-description", line)
-    assert cause in problem.message
+    assert cause in str(problem.message)
 
 
 def test_voc_image_sets_give_the_split(tmp_path):

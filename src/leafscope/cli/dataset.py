@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from leafscope.cli.dataset_output import finish, show_dataset, show_written
 from leafscope.cli.output import (
     ConfidenceOption,
     DataArgument,
@@ -16,18 +17,12 @@ from leafscope.cli.output import (
     counting,
     progress_bar,
     say,
-    show,
     show_json,
     show_table,
 )
-
-if TYPE_CHECKING:
-    from leafscope.datasets.dataset import Dataset
+from leafscope.core.messages import Message
 
 app = typer.Typer(no_args_is_help=True, help="Check, split, convert, augment or prelabel photos.")
-
-_SHOWN_PER_KIND = 5
-_FAILED_INPUTS = ("missing-photo", "unreadable-photo")
 
 
 class Format(str, Enum):
@@ -62,15 +57,15 @@ def check(
 
     with counting("Checking") as progress:
         dataset = checking.check(data, progress)
-    _show(dataset, json)
+    show_dataset(dataset, json)
     default = Path("runs", "check")
     if not out and not json and default.resolve().is_relative_to(dataset.root.resolve()):
-        say("For a report and contact sheet, give --out with a folder outside the dataset.")
+        say(Message("datasets.report-needs-out"))
     elif out or not json:
         from leafscope.datasets.check.report import write_check_report
 
-        say(f"Report and contact sheet: {write_check_report(dataset, out or default)}")
-    _finish(dataset)
+        say(Message("datasets.report-written", file=write_check_report(dataset, out or default)))
+    finish(dataset)
 
 
 @app.command()
@@ -80,13 +75,16 @@ def split(
     ratio: Annotated[str, typer.Option(help="train:val:test, or train:val.")] = "7:2:1",
     groups: Annotated[
         str | None,
-        typer.Option(help="A CSV of photo and group, or `folders`. A group stays on one side."),
+        typer.Option(
+            help="Photos to keep in one split: a CSV with the columns image and group, "
+            "or `folders` for each subfolder."
+        ),
     ] = None,
     seed: SeedOption = 0,
     label_format: FormatOption = Format.yolo,
     json: JsonOption = False,
 ) -> None:
-    """Deal photos into train, val and test, keeping copies, bursts and scenes together.
+    """Split photos into train, val and test, keeping similar photos in the same split.
 
     Example: leafscope dataset split my-photos --out my-split --groups bushes.csv
     """
@@ -102,7 +100,7 @@ def split(
             label_format=label_format.value,
             progress=progress,
         )
-    _show_written(dataset, json)
+    show_written(dataset, json)
 
 
 @app.command()
@@ -133,7 +131,7 @@ def convert(
             overlap=overlap,
             progress=progress,
         )
-    _show_written(dataset, json)
+    show_written(dataset, json)
 
 
 @app.command()
@@ -142,7 +140,7 @@ def augment(
     out: OutOption,
     copies: Annotated[int, typer.Option(min=1, max=100, help="Copies of each photo.")] = 3,
     methods: Annotated[
-        str, typer.Option(help="What a copy may mix, parted by commas.")
+        str, typer.Option(help="The changes to choose from, separated by commas.")
     ] = "brightness,noise,rotate,crop,shift,flip,cutout",
     seed: SeedOption = 0,
     label_format: FormatOption = Format.yolo,
@@ -164,7 +162,7 @@ def augment(
             label_format=label_format.value,
             progress=progress,
         )
-    _show_written(dataset, json)
+    show_written(dataset, json)
 
 
 @app.command()
@@ -174,6 +172,9 @@ def prelabel(
     model: Annotated[str, typer.Option(help="A bundled model's name, or a path.")] = "tea-shoots",
     confidence: ConfidenceOption = None,
     label_format: FormatOption = Format.labelme,
+    thorough: Annotated[
+        bool, typer.Option(help="Look at each photo several ways. It is slower, and finds more.")
+    ] = True,
     device: DeviceOption = "cpu",
     json: JsonOption = False,
 ) -> None:
@@ -182,12 +183,15 @@ def prelabel(
     Example: leafscope dataset prelabel new-photos --model tea-shoots --out to-check
     """
     from leafscope.core.errors import UnreadableImageError
+    from leafscope.core.images import passed_over
     from leafscope.datasets.derived import prelabelling
     from leafscope.inference.detector import Detector, Photo
     from leafscope.inference.model_file import SIMULATED_NOTE
 
+    for note in passed_over([photos]):
+        say(note)
     paths, labelled = prelabelling.unlabelled_photos(photos)
-    detector = Detector(model, confidence=confidence, device=device)
+    detector = Detector(model, confidence=confidence, device=device, thorough=thorough)
     threshold = detector.confidence
     detector.confidence *= prelabelling.NEAR_MISS
     failed = []
@@ -197,7 +201,7 @@ def prelabel(
             for result in bar.track(detector.many(paths), len(paths), description="Labelling"):
                 if isinstance(result, UnreadableImageError):
                     failed.append(result)
-                    say(f"Skipped {result}")
+                    say(Message("datasets.skipped", cause=result))
                 else:
                     yield result
 
@@ -216,43 +220,12 @@ def prelabel(
     if detector.card.simulated:
         say(SIMULATED_NOTE)
     say(
-        f"{len(review)} photos are model-labelled in {out}; {labelled} had labels already. "
-        f"{prelabelling.REVIEW_FILE} lists them, the least certain first. "
-        "None is scored against until a person has checked it."
+        Message(
+            "datasets.prelabelled",
+            count=len(review),
+            folder=out,
+            labelled=labelled,
+            review=prelabelling.REVIEW_FILE,
+        )
     )
     raise typer.Exit(1 if failed else 0)
-
-
-def _show(dataset: "Dataset", json: bool) -> None:
-    from leafscope.datasets.check.summary import problems_by_kind, summarise
-
-    summary = summarise(dataset)
-    if json:
-        show_json(summary)
-        return
-    splits = summary["splits"].values()
-    rows = [(name, *(split["classes"][name] for split in splits)) for name in dataset.names]
-    show_table(("", *summary["splits"]), [("photos", *(s["images"] for s in splits)), *rows])
-    if summary["boxes"]:
-        size = "median {median:g} px, nine in ten from {p5:g} to {p95:g}"
-        show(f"{summary['boxes']} boxes: {size.format(**summary['box_size'])}")
-    for kind, problems in problems_by_kind(dataset).items():
-        show(f"\n{kind}: {len(problems)}{', must be mended' if problems[0].blocking else ''}")
-        shown = problems if kind in _FAILED_INPUTS else problems[:_SHOWN_PER_KIND]
-        for problem in shown:
-            show(f"  {problem}")
-        if len(shown) < len(problems):
-            show(f"  and {len(problems) - len(shown)} more; --json lists them all")
-    if not dataset.problems:
-        show("No problems found.")
-
-
-def _show_written(dataset: "Dataset", json: bool) -> None:
-    _show(dataset, json)
-    say(f"Wrote {dataset.root}")
-    _finish(dataset)
-
-
-def _finish(dataset: "Dataset") -> None:
-    failed = any(p.blocking or p.kind in _FAILED_INPUTS for p in dataset.problems)
-    raise typer.Exit(1 if failed or not dataset.samples else 0)

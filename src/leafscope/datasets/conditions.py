@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, Row, read_table
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.loading.folders import is_structural
@@ -34,7 +35,7 @@ def given_groups(samples: Sequence[Sample], by: str) -> list[list[int]]:
         c for c in columns if name_key(c) in _GROUP_HEADINGS
     ]
     if len(named or columns) > 1:
-        raise LeafscopeError(f"{by}: several columns could hold the groups; head one 'group'")
+        raise LeafscopeError(Message("datasets.which-group-column", file=by))
     groups = defaultdict(list)
     for position, value in enumerate(columns[next(iter(named or columns))]):
         if value:
@@ -56,10 +57,7 @@ def _from_folders(photos: Sequence[Path]) -> list[str]:
         shared += 1
     values = ["/".join(folder[shared:]) for folder in folders]
     if not any(values):
-        raise LeafscopeError(
-            "These photos all lie in one folder. Sort them into a subfolder for each condition, "
-            "or give a CSV"
-        )
+        raise LeafscopeError(Message("datasets.one-folder"))
     return values
 
 
@@ -71,7 +69,7 @@ def _from_table(photos: Sequence[Path], path: Path) -> dict[str, list[str]]:
         if photo := index.find(row):
             rows[photo].append(row)
     if not rows:
-        raise LeafscopeError(f"{path} names none of these photos, such as {photos[0].name}")
+        raise LeafscopeError(Message("datasets.names-no-photo", file=path, example=photos[0].name))
     columns = {}
     for column in (name for name in table.columns if name != "photo"):
         # The first spelling stands for `Backlit` and `backlit` alike.
@@ -95,7 +93,13 @@ def _value(photo: Path, rows: list[Row], column: str) -> str:
     for row in rows[1:]:
         if name_key(row.cells[column]) != name_key(rows[0].cells[column]):
             raise row.error(
-                f"{photo.name} has {column} {row.cells[column]!r} here and "
-                f"{rows[0].cells[column]!r} on line {rows[0].line}"
+                Message(
+                    "datasets.two-values",
+                    photo=photo.name,
+                    column=column,
+                    value=row.cells[column],
+                    other=rows[0].cells[column],
+                    line=rows[0].line,
+                )
             )
     return name_key(rows[0].cells[column]) if rows else ""

@@ -9,6 +9,7 @@ import numpy as np
 
 from leafscope.core.arrays import Floats, Ints
 from leafscope.core.detections import Detections
+from leafscope.core.messages import Message
 
 SPLITS = ("train", "val", "test")
 
@@ -47,15 +48,19 @@ class Problem:
     file: str
     line: int | None
     kind: str
-    message: str
+    message: Message
 
     @property
     def blocking(self) -> bool:
         return self.kind in BLOCKING_KINDS
 
+    def with_place(self) -> Message:
+        if self.line:
+            return Message("files.about-line", file=self.file, line=self.line, cause=self.message)
+        return Message("core.about-file", file=self.file, cause=self.message)
+
     def __str__(self) -> str:
-        place = f"{self.file}, line {self.line}" if self.line else self.file
-        return f"{place}: {self.message}"
+        return str(self.with_place())
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 
 def name_key(name: str) -> str:
@@ -26,15 +27,10 @@ def match_names(model_names: Sequence[str], dataset_names: Sequence[str]) -> lis
             if name_key(other) == name_key(name) and other not in model_names
         ]
         if len(fitting) > 1 or (fitting and fitting[0] in positions):
-            raise LeafscopeError(
-                f"The class {name!r} is ambiguous: some names differ only in case or spacing. "
-                "Spell the dataset's classes as the model does"
-            )
+            raise LeafscopeError(Message("datasets.ambiguous-class", name=name))
         positions.append(fitting[0] if fitting else None)
     if all(position is None for position in positions):
         raise LeafscopeError(
-            f"The model finds {', '.join(model_names)}, and the dataset labels "
-            f"{', '.join(dataset_names)}. Classes are matched by name, and none match: "
-            "rename the dataset's classes if they mean the same"
+            Message("datasets.no-shared-class", found=model_names, labelled=dataset_names)
         )
     return positions

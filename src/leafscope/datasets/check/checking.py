@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Dataset, Problem, Progress, Sample, no_progress
 from leafscope.datasets.leaks.copies import find_copies
 from leafscope.datasets.leaks.likeness import Likeness, likenesses
@@ -32,7 +33,7 @@ def check(path: Path, progress: Progress = no_progress) -> Dataset:
     examined = examine(load_dataset(path), progress)
     dataset = examined.dataset
     if not dataset.samples and not dataset.problems:
-        raise LeafscopeError(f"{path} holds no photos and no labels")
+        raise LeafscopeError(Message("datasets.empty", folder=path))
     found = [leaks(examined, split, progress) for split in ("val", "test")]
     problems = [*dataset.problems, *found[0].values(), *found[1].values(), *gaps(dataset)]
     return replace(dataset, problems=problems, leaked=list(found[0] | found[1]))
@@ -48,7 +49,7 @@ def usable_photos(path: Path, progress: Progress = no_progress) -> Examined:
 def examine(dataset: Dataset, progress: Progress = no_progress) -> Examined:
     found, errors = likenesses(list(dict.fromkeys(dataset.samples)), progress)
     by_path = {photo.sample.image: photo for photo in found}
-    damaged = [Problem(str(e.path), None, "unreadable-photo", str(e.reason)) for e in errors]
+    damaged = [Problem(str(e.path), None, "unreadable-photo", e.reason) for e in errors]
     splits = {
         split: [sample for sample in samples if sample.image in by_path]
         for split, samples in dataset.splits.items()
@@ -71,8 +72,12 @@ def leaks(examined: Examined, split: str, progress: Progress = no_progress) -> d
             str(photo),
             None,
             "leak",
-            f"is in {split}, and {'itself' if original == photo else f'its copy {original}'} "
-            f"is in {home[original]}: it is not scored",
+            Message(
+                "datasets.in-two-splits" if original == photo else "datasets.leak",
+                split=split,
+                original=original,
+                home=home[original],
+            ),
         )
         for photo, original in originals.items()
     }
@@ -84,9 +89,13 @@ def gaps(dataset: Dataset) -> Iterator[Problem]:
     for index, name in enumerate(dataset.names):
         lacking = [split for split in counts if not counts[split][index]]
         if lacking and dataset.samples:
-            where = "any photo" if len(lacking) == len(counts) else " or ".join(lacking)
-            yield Problem(str(dataset.root), None, "absent-class", f"no {name!r} box in {where}")
-    cause = "its labels are a model's and unchecked: it can be trained on, but is never scored"
+            code = (
+                "datasets.unused-class" if len(lacking) == len(counts) else "datasets.absent-class"
+            )
+            yield Problem(
+                str(dataset.root), None, "absent-class", Message(code, name=name, splits=lacking)
+            )
+    cause = Message("datasets.model-labelled")
     for sample in dict.fromkeys(dataset.samples):
         if sample.model_labelled:
             yield Problem(str(sample.image), None, "model-labelled", cause)
@@ -102,9 +111,11 @@ def _require_usable(dataset: Dataset) -> Dataset:
     blocking = [problem for problem in dataset.problems if problem.blocking]
     if not blocking and any(len(sample.boxes) for sample in dataset.samples):
         return dataset
-    headline = "has labels whose meaning is in doubt" if blocking else "has no photo with a box"
-    shown = blocking or dataset.problems
-    lines = [f"  {problem}" for problem in shown[:_MOST_NAMED]]
+    shown = sorted(blocking or dataset.problems, key=lambda problem: problem.kind == "unlabelled")
+    text = Message("datasets.in-doubt" if blocking else "datasets.no-box", folder=dataset.root)
+    lines = [problem.with_place() for problem in shown[:_MOST_NAMED]]
     if len(shown) > _MOST_NAMED:
-        lines.append(f"  and {len(shown) - _MOST_NAMED} more: see `leafscope dataset check`")
-    raise LeafscopeError("\n".join([f"{dataset.root} {headline}{':' if lines else ''}", *lines]))
+        lines.append(Message("datasets.more-problems", count=len(shown) - _MOST_NAMED))
+    for line in lines:
+        text = Message("datasets.and-line", text=text, line=line)
+    raise LeafscopeError(text)

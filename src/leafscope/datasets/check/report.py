@@ -104,7 +104,8 @@ def _size_plot(dataset: Dataset) -> bytes:
             )
             for index in commonest
         ]
-        axes.set(xscale="log", xlabel="box size in pixels (root of its area)", ylabel="boxes")
+        # The report names the axes, in its own language.
+        axes.set(xscale="log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())

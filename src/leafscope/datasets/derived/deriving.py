@@ -8,6 +8,7 @@ import numpy as np
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
+from leafscope.core.messages import Message
 from leafscope.datasets.check.checking import gaps, usable_photos
 from leafscope.datasets.dataset import Dataset, Progress, Sample, no_progress
 from leafscope.datasets.derived.augmenting import METHODS, augment, tiles
@@ -75,9 +76,7 @@ def augment_dataset(
 ) -> Dataset:
     """Add changed copies of the training photos. A dataset with no split is split first."""
     if not methods or set(methods) - set(METHODS):
-        raise LeafscopeError(
-            f"choose methods from {', '.join(METHODS)}; not {', '.join(methods)!r}"
-        )
+        raise LeafscopeError(Message("datasets.unknown-method", known=METHODS, given=methods))
     _refuse_early(path, out)
     dataset = for_training(path, seed, progress=progress)
     chance = np.random.default_rng(seed)

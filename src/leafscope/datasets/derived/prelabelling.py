@@ -10,10 +10,11 @@ from leafscope.core.arrays import Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import is_image_name, walk_files
+from leafscope.core.messages import Message
 from leafscope.core.tables import write_csv
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.derived.writing import new_dataset
-from leafscope.datasets.loading.fitting import Frame
+from leafscope.datasets.loading.fitting import PhotoShape
 from leafscope.datasets.loading.layout import layout_of
 from leafscope.datasets.loading.pairing import Pairing
 
@@ -34,7 +35,7 @@ class Prelabelled:
 def unlabelled_photos(folder: Path) -> tuple[list[Path], int]:
     """The photos below a folder that have no labels, and how many others there are."""
     if not folder.is_dir():
-        raise LeafscopeError(f"{folder}: no such folder")
+        raise LeafscopeError(Message("datasets.no-folder", folder=folder))
     folder = folder.resolve()
     inside = set(filter(is_image_name, walk_files(folder)))
     # In YOLO's layout, the labels for `images/train` lie outside it.
@@ -43,7 +44,9 @@ def unlabelled_photos(folder: Path) -> tuple[list[Path], int]:
     layout = layout_of(images.parent if apart else folder, [folder, *apart])
     photos = [photo for photo in Pairing(layout).unlabelled() if photo in inside]
     if not photos:
-        raise LeafscopeError(f"{folder} holds no photos{' without labels' if inside else ''}")
+        raise LeafscopeError(
+            Message("datasets.all-labelled" if inside else "datasets.no-photos", folder=folder)
+        )
     return photos, len(inside) - len(photos)
 
 
@@ -78,7 +81,7 @@ def prelabel(
             sample = Sample(photo, width, height, kept.boxes, kept.classes, model_labelled=True)
             # Labelling tools differ on EXIF turns, and few open HEIC.
             as_it_is = (
-                photo.suffix.lower() in _OPENED_EVERYWHERE and Frame.of(photo).orientation == 1
+                photo.suffix.lower() in _OPENED_EVERYWHERE and PhotoShape.of(photo).orientation == 1
             )
             written = writer.add("all", sample, None if as_it_is else pixels)
             review.append(

@@ -11,6 +11,7 @@ from pathlib import Path
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import write_image
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import fold
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats import coco, createml, data_yaml, labelme, voc, yolo
@@ -30,16 +31,14 @@ _RESERVED = ("classes", "labels", MODEL_LABELLED)
 
 def require_outside(out: Path, source: Path) -> None:
     if out.resolve().is_relative_to(source.resolve()):
-        raise LeafscopeError(
-            f"{out} is inside {source}, which is never changed: give another --out"
-        )
+        raise LeafscopeError(Message("datasets.out-inside", out=out, source=source))
 
 
 def require_new(out: Path, source: Path) -> None:
     """Refuse an output folder that would change the input or replace earlier work."""
     require_outside(out, source)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise LeafscopeError(f"{out} already exists, and is never replaced: give another --out")
+        raise LeafscopeError(Message("datasets.out-exists", out=out))
 
 
 class DatasetWriter:
@@ -50,12 +49,21 @@ class DatasetWriter:
         self._source, self.label_format = source, label_format
         self._taken: set[str] = set()
 
-    def add(self, split: str, sample: Sample, pixels: Pixels | None = None, tag: str = "") -> Path:
+    def add(
+        self,
+        split: str,
+        sample: Sample,
+        pixels: Pixels | None = None,
+        tag: str = "",
+        *,
+        stem: str = "",
+    ) -> Path:
         """Copy the photo, or save `pixels` in its place. Returns its path in `folder`."""
         suffix = sample.image.suffix
         if pixels is not None and suffix.lower() != ".png":
             suffix = ".png" if suffix.lower() in (".bmp", ".tif", ".tiff") else ".jpg"
-        name = self._free_name(split, sample.image, tag, suffix)
+        photo = sample.image.with_stem(stem) if stem else sample.image
+        name = self._free_name(split, photo, tag, suffix)
         target = self._photos(split) / name
         if pixels is None:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -111,7 +119,7 @@ def new_dataset(
     """Yield a writer to add photos to. `source` is the folder that they come from."""
     require_new(out, source)
     if label_format not in WRITERS:
-        raise LeafscopeError(f"no format {label_format!r}: choose from {', '.join(WRITERS)}")
+        raise LeafscopeError(Message("datasets.unknown-format", name=label_format, known=WRITERS))
     out = out.resolve()
     draft = out.with_name(f".{out.name}.{uuid.uuid4().hex[:8]}.draft")
     draft.mkdir(parents=True)

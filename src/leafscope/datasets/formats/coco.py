@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
+from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats.json_files import Record, checked, write_json
 from leafscope.datasets.formats.labels import (
@@ -16,6 +17,7 @@ from leafscope.datasets.formats.labels import (
     bounds,
     lines_of,
     tidy_name,
+    turned_bounds,
 )
 
 FILE_NAME = "_annotations.coco.json"
@@ -50,6 +52,10 @@ class _Annotation(Record):
     attributes: Any = None
 
 
+class _Attributes(Record):
+    rotation: float | None = None
+
+
 def recognises(content: object) -> bool:
     return isinstance(content, dict) and "images" in content and "annotations" in content
 
@@ -59,7 +65,7 @@ def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
     categories = [checked(_Category, entry, file, None) for entry in lists.categories]
     names = {c.id: tidy_name(c.name) for c in sorted(categories, key=lambda c: c.id)}
     if any(names[c.id] != tidy_name(c.name) for c in categories):
-        raise LabelError(file, None, "two categories have the same id")
+        raise LabelError(file, None, Message("datasets.category-id-twice"))
     photos = _photos(file, text, lists.images)
     shapes = defaultdict(list)
     used = set()
@@ -67,13 +73,13 @@ def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
     for entry, line in zip(lists.annotations, lines, strict=True):
         item = checked(_Annotation, entry, file, line)
         if item.image_id not in photos:
-            raise LabelError(file, line, f"a box is on image {item.image_id}, which is not listed")
+            raise LabelError(file, line, Message("datasets.unlisted-image", id=item.image_id))
         if item.category_id not in names:
-            cause = f"a box has category {item.category_id}, which is not listed"
+            cause = Message("datasets.unlisted-category", id=item.category_id)
             raise LabelError(file, line, cause, "unknown-class")
         if item.iscrowd and isinstance(item.segmentation, dict) and item.attributes is None:
             # CVAT, which writes `attributes`, sets iscrowd on every single object's mask.
-            photos[item.image_id].note(line, "not-a-box", "a crowd region is left out")
+            photos[item.image_id].note(line, "not-a-box", Message("datasets.crowd"))
             continue
         used.add(item.category_id)
         box = _box(item, photos[item.image_id], line)
@@ -92,7 +98,7 @@ def _photos(file: Path, text: str, entries: list[Any]) -> dict[int | str, PhotoL
     for entry, line in zip(entries, lines_of(text, r'"file_name"\s*:', len(entries)), strict=True):
         image = checked(_Image, entry, file, line)
         if image.id in photos and photos[image.id].photo_name != image.file_name:
-            raise LabelError(file, line, f"two images have the id {image.id}")
+            raise LabelError(file, line, Message("datasets.image-id-twice", id=image.id))
         photos[image.id] = PhotoLabels(
             file,
             "coco",
@@ -111,9 +117,12 @@ def _box(item: _Annotation, labels: PhotoLabels, line: int | None) -> list[float
     if not item.bbox and outline:
         return outline
     if not item.bbox or len(item.bbox) != 4:
-        raise LabelError(labels.file, line, "bbox should be [x, y, width, height]")
+        raise LabelError(labels.file, line, Message("datasets.bad-bbox"))
     x, y, width, height = item.bbox
-    box = [x, y, x + width, y + height]
+    attributes = item.attributes if isinstance(item.attributes, dict) else {}
+    # CVAT writes a rotated box as it was before the turn.
+    rotation = checked(_Attributes, attributes, labels.file, line).rotation
+    box = turned_bounds([x, y, x + width, y + height], rotation or 0)
     if not outline:
         return box
     # The person drew the outline; a script worked the bbox out, and some get it wrong.
@@ -122,7 +131,7 @@ def _box(item: _Annotation, labels: PhotoLabels, line: int | None) -> list[float
         return box
     if labels.size and max(outline[2] - labels.size[0], outline[3] - labels.size[1]) > slack:
         return box
-    labels.note(line, "box-not-outline", "a bbox does not fit its outline; the outline is used")
+    labels.note(line, "box-not-outline", Message("datasets.box-not-outline"))
     return outline
 
 

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.core.user_tables import fold
 from leafscope.datasets.dataset import Problem
@@ -27,31 +28,40 @@ class Description:
     problems: list[Problem] = field(default_factory=list)
 
 
-def read(file: Path) -> Description:
+def read(file: Path, within: Path | None = None) -> Description:
+    """Paths that lead out of the folder `within` are not followed."""
     entries = _entries(file)
     description = Description(file, keypoints="kpt_shape" in entries)
     if "names" in entries:
         description.names = _names(file, entries["names"])
         stated = _texts(file, entries.get("nc"))
         if stated and stated[0].removesuffix(".0") != str(len(description.names)):
-            cause = f"nc is {stated[0]}, but there are {len(description.names)} names"
+            cause = Message("datasets.wrong-nc", stated=stated[0], count=len(description.names))
             raise _error(file, entries["nc"], cause)
     base = next(iter(_texts(file, entries.get("path"))), "")
+    missing = []
     for key, node in entries.items():
         if not (split := split_named(key)):
             continue
         for written in _texts(file, node):
-            if found := _locate(file.parent, base, written):
+            if found := _locate(file.parent, base, written, within):
                 description.sources.setdefault(split, []).append(found)
             else:
-                # Exports name a val and a test folder even when they made none.
-                kind = "bad-description" if split == "train" else "missing-split"
-                cause = f"{key} is {written}, which was not found"
-                description.problems.append(_error(file, node, cause, kind).problem)
+                missing.append(
+                    (split, node, Message("datasets.split-not-found", key=key, path=written))
+                )
+    for split, node, cause in missing:
+        # Exports name a val and a test folder even when they made none, and some name all three
+        # before anything is split.
+        is_needed = split == "train" and description.sources
+        kind = "bad-description" if is_needed else "missing-split"
+        description.problems.append(_error(file, node, cause, kind).problem)
     return description
 
 
-def _error(file: Path, node: yaml.Node, cause: str, kind: str = "bad-description") -> LabelError:
+def _error(
+    file: Path, node: yaml.Node, cause: Message, kind: str = "bad-description"
+) -> LabelError:
     return LabelError(file, node.start_mark.line + 1, cause, kind)
 
 
@@ -61,25 +71,26 @@ def _entries(file: Path) -> dict[str, yaml.Node]:
         root = yaml.compose(label_text(file, MAX_BYTES).expandtabs(2), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        hint = " (write paths with / or without quotes)" if "escape" in str(error) else ""
-        cause = f"not valid YAML: {error.problem}{hint}"
+        cause = Message(
+            "datasets.yaml-backslash" if "escape" in str(error) else "datasets.broken-yaml"
+        )
         raise LabelError(file, line, cause, "bad-description") from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise LabelError(file, None, "not YAML, or nested too deeply", "bad-description") from error
+        raise LabelError(file, None, Message("datasets.not-yaml"), "bad-description") from error
     if not isinstance(root, yaml.MappingNode):
-        raise LabelError(file, None, "expected keys such as train and names", "bad-description")
+        raise LabelError(file, None, Message("datasets.no-yaml-keys"), "bad-description")
     entries = {}
     for key, value in root.value:
         name = _text(file, key).lower()
         if name in entries:
-            raise _error(file, key, f"{name} is given twice")
+            raise _error(file, key, Message("datasets.key-twice", key=name))
         entries[name] = value
     return entries
 
 
 def _text(file: Path, node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode):
-        raise _error(file, node, "expected plain text here")
+        raise _error(file, node, Message("datasets.not-plain-text"))
     return str(node.value).strip()
 
 
@@ -95,18 +106,18 @@ def _names(file: Path, node: yaml.Node) -> list[str]:
         by_number = {_text(file, key): _text(file, value) for key, value in node.value}
         numbers = [str(number) for number in range(len(node.value))]
         if set(by_number) != set(numbers):
-            raise _error(file, node, "classes must be numbered 0, 1, 2… with no gap or repeat")
+            raise _error(file, node, Message("datasets.class-numbering"))
         names = [by_number[number] for number in numbers]
     else:
-        raise _error(file, node, "names should be a list, as in names: [shoot, leaf]")
+        raise _error(file, node, Message("datasets.names-not-list"))
     if not names or not all(names):
-        raise _error(file, node, "a class has no name")
+        raise _error(file, node, Message("datasets.empty-name"))
     if any("，" in name for name in names):
-        raise _error(file, node, "part the names with plain commas, not full-width ones (，)")
+        raise _error(file, node, Message("datasets.full-width-commas"))
     return [tidy_name(name) for name in names]
 
 
-def _locate(home: Path, base: str, written: str) -> Path | None:
+def _locate(home: Path, base: str, written: str, within: Path | None) -> Path | None:
     """Find a path that was written for another machine, or another working folder."""
     base, written = base.replace("\\", "/"), written.replace("\\", "/")
     parts = (PurePosixPath(base) / written).parts
@@ -117,14 +128,15 @@ def _locate(home: Path, base: str, written: str) -> Path | None:
         beside = []
     tails = [
         _any_case(folder, parts[start:])
-        for folder in (home, home.parent)
+        for folder in ((home,) if home == within else (home, home.parent))
         for start in range(len(parts))
         # A bare `images` would be a guess: it may hold every split.
         if start == 0 or folder == home or start < len(parts) - 1
         if not any(map(split_named, parts[max(start - 1, 0) : start]))
     ]
-    found = (path for path in (*beside, *as_written, *tails) if path and os.path.exists(path))  # noqa: PTH110
-    return next((Path(os.path.normpath(path)) for path in found), None)
+    tried = (Path(os.path.normpath(path)) for path in (*beside, *as_written, *tails) if path)
+    allowed = (path for path in tried if within is None or path.is_relative_to(within))
+    return next(filter(os.path.exists, allowed), None)
 
 
 def _any_case(folder: Path, parts: Sequence[str]) -> Path | None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.datasets.formats.labels import LabelError
 
@@ -23,9 +24,9 @@ def parse_json(file: Path, text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise LabelError(file, error.lineno, f"not valid JSON: {error.msg}") from error
+        raise LabelError(file, error.lineno, Message("datasets.broken-json")) from error
     except (RecursionError, ValueError) as error:
-        raise LabelError(file, None, "nested too deeply, or a number is too long") from error
+        raise LabelError(file, None, Message("datasets.nested-too-deeply")) from error
 
 
 def checked(kind: type[RecordT], value: object, file: Path, line: int | None) -> RecordT:
@@ -33,8 +34,9 @@ def checked(kind: type[RecordT], value: object, file: Path, line: int | None) ->
         return kind.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
-        what = " ".join([kind.__name__.strip("_").lower(), *map(str, first["loc"][:1])])
-        raise LabelError(file, line, f"{what}: {first['msg'].lower()}") from error
+        key = next(map(str, first["loc"]), kind.__name__.strip("_").lower())
+        code = "datasets.key-missing" if first["type"] == "missing" else "datasets.key-wrong"
+        raise LabelError(file, line, Message(code, key=key)) from error
 
 
 def write_json(file: Path, value: object, indent: int | None = 1) -> None:

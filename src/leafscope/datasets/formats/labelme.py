@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from leafscope.core.cache import cache_folder
+from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats.json_files import Record, checked, write_json
@@ -55,8 +56,7 @@ def read(file: Path, text: str, content: object) -> list[PhotoLabels]:
     for number, (entry, line) in enumerate(zip(saved.shapes, lines, strict=True)):
         shape = checked(_Shape, entry, file, line)
         if shape.label in _NOT_OBJECTS or shape.shape_type in _WITHOUT_AREA or not shape.points:
-            what = f"the {shape.shape_type or 'shape'} {shape.label!r}"
-            labels.note(line, "not-a-box", f"{what} outlines no object, and is left out")
+            labels.note(line, "not-a-box", Message("datasets.not-a-box", name=shape.label))
             continue
         # Outlines with one label and group are the visible parts of one object.
         is_part = shape.group_id is not None and shape.shape_type in (None, "polygon", "mask")
@@ -79,7 +79,7 @@ def unpack_photo(file: Path, content: object) -> Path:
     try:
         photo = base64.b64decode(checked(_File, content, file, None).imageData or "")
     except ValueError as error:
-        raise LabelError(file, None, "imageData is damaged") from error
+        raise LabelError(file, None, Message("datasets.damaged-image-data")) from error
     folder = cache_folder() / "embedded-photos"
     suffix = ".png" if photo.startswith(b"\x89PNG") else ".jpg"
     target = folder / hashlib.sha256(photo).hexdigest()[:16] / (file.stem + suffix)

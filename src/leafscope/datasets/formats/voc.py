@@ -1,12 +1,11 @@
-"""Pascal VOC, as LabelImg writes it: an XML file for each photo."""
+"""Pascal VOC, as LabelImg, roLabelImg and CVAT write it: an XML file for each photo."""
 
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from defusedxml import DefusedXmlException, ElementTree
-
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats.labels import (
@@ -14,47 +13,44 @@ from leafscope.datasets.formats.labels import (
     LabelError,
     PhotoLabels,
     bounds,
-    label_text,
     lines_of,
+    number_in,
+    turned_bounds,
 )
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read(file: Path) -> list[PhotoLabels]:
-    """Nothing, for XML of another kind."""
-    text = label_text(file)
-    try:
-        root = ElementTree.fromstring(text.lstrip())
-    except ParseError as error:
-        raise LabelError(file, error.position[0], f"not valid XML: {error}") from error
-    except DefusedXmlException as error:
-        raise LabelError(file, None, "XML that defines entities is not read") from error
-    if root.tag == "annotations" and root.find("image") is not None:
-        raise LabelError(file, None, "CVAT's own XML is not read: export as COCO, YOLO or VOC")
-    if root.tag != "annotation":
-        return []
+def recognises(root: Element) -> bool:
+    return root.tag == "annotation"
+
+
+def read(file: Path, text: str, root: Element) -> list[PhotoLabels]:
     labels = PhotoLabels(file, "voc", root.findtext("filename", "").strip())
-    width, height = (_number(root.findtext(f"size/{side}")) for side in ("width", "height"))
+    width, height = (number_in(root.findtext(f"size/{side}")) for side in ("width", "height"))
     labels.size = (width, height) if width > 0 and height > 0 else None
     # LabelImg writes the source anew when a person saves.
     labels.model_labelled = root.findtext("source/database", "").strip() == MODEL_LABELLED
     objects = root.findall("object")
     shapes = []
     for item, line in zip(objects, lines_of(text, r"<object[\s>]", len(objects)), strict=True):
-        corners = [_number(item.findtext(f"bndbox/{corner}")) for corner in _CORNERS]
-        if not math.isfinite(sum(corners)):
-            raise LabelError(file, line, f"an object needs a bndbox with {', '.join(_CORNERS)}")
-        shapes.append((item.findtext("name", ""), bounds(corners), line))
+        box = _box(item)
+        if not math.isfinite(sum(box)):
+            raise LabelError(file, line, Message("datasets.no-bndbox"))
+        shapes.append((item.findtext("name", ""), box, line))
     labels.set_shapes(shapes)
     return [labels]
 
 
-def _number(text: str | None) -> float:
-    try:
-        return float((text or "").replace(",", "."))
-    except ValueError:
-        return math.nan
+def _box(item: Element) -> list[float]:
+    if item.find("robndbox/cx") is not None:
+        keys = ("cx", "cy", "w", "h", "angle")
+        x, y, width, height, radians = (number_in(item.findtext(f"robndbox/{k}")) for k in keys)
+        box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+        return turned_bounds(box, math.degrees(radians))
+    box = bounds([number_in(item.findtext(f"bndbox/{corner}")) for corner in _CORNERS])
+    rotation = item.findtext("attributes/attribute[name='rotation']/value")
+    return turned_bounds(box, number_in(rotation or "0"))
 
 
 def write(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.datasets.dataset import Sample
 from leafscope.datasets.formats.labels import (
@@ -16,6 +17,7 @@ from leafscope.datasets.formats.labels import (
     PhotoLabels,
     bounds,
     label_text,
+    number_in,
     tidy_name,
 )
 from leafscope.datasets.loading.folders import split_named
@@ -45,7 +47,7 @@ def looks_like_labels(file: Path) -> bool:
 def read_class_list(file: Path) -> list[str]:
     lines = [tidy_name(line) for line in label_text(file).rstrip().split("\n")]
     if "" in lines and any(lines):
-        cause = "a blank line: tools differ on whether it takes a class number. Remove or name it"
+        cause = Message("datasets.blank-class")
         raise LabelError(file, lines.index("") + 1, cause, "bad-description")
     return [line for line in lines if line]
 
@@ -57,27 +59,37 @@ def read(
     text = label_text(file)
     labels = PhotoLabels(file, "yolo", class_list=names)
     labels.model_labelled = bool(marks) and _mark(file, text) in marks
+    rows = {line: _fields(content) for line, content in enumerate(text.split("\n"), 1)}
+    rows = {line: fields for line, fields in rows.items() if fields}
+    if keypoints:
+        rows = {line: fields[:5] for line, fields in rows.items()}
     shapes = []
-    for line, content in enumerate(text.split("\n"), 1):
-        if not (fields := _fields(content)):
-            continue
-        try:
-            values = [float(field) for field in fields[1 : 5 if keypoints else None]]
-        except ValueError:
-            values = [math.nan]
+    for line, (name, *fields) in _without_track_ids(rows).items():
+        values = list(map(number_in, fields))
         if len(values) == 5 and 0 <= values[4] <= 1:
             # A detector's output, with its score.
             labels.model_labelled = True
             values.pop()
         if len(values) < 4 or len(values) % 2 or not math.isfinite(sum(values)):
-            cause = "expected a class and 4 numbers (centre x, y, width, height) or a polygon"
-            raise LabelError(file, line, f"{cause}, not {content.strip()[:60]!r}")
+            written = " ".join(rows[line])[:60]
+            raise LabelError(file, line, Message("datasets.not-a-yolo-line", text=written))
         if max(values) > _LARGEST_SHARE:
-            cause = f"{max(values):g} looks like pixels or percent; YOLO takes shares from 0 to 1"
+            cause = Message("datasets.pixels-for-shares", value=max(values))
             raise LabelError(file, line, cause, "wrong-units")
-        shapes.append((_class_name(fields[0], names, file, line), _box(values), line))
+        shapes.append((_class_name(name, names, file, line), _box(values), line))
     labels.set_shapes(shapes)
     return labels
+
+
+def _without_track_ids(rows: dict[int, list[str]]) -> dict[int, list[str]]:
+    """A tracker or CVAT ends lines with a whole number. A detector's scores are not all whole."""
+    odd = [line for line, fields in rows.items() if len(fields) > 5 and len(fields) % 2 == 0]
+    if odd and all(number_in(rows[line][-1]).is_integer() for line in odd):
+        return rows | {line: rows[line][:-1] for line in odd}
+    # With a score before the id, a line is as long as a triangle's.
+    if all(len(fields) == 7 and fields[-1].isdecimal() for fields in rows.values()):
+        return {line: fields[:-1] for line, fields in rows.items()}
+    return rows
 
 
 def _fields(line: str) -> list[str]:
@@ -105,8 +117,8 @@ def _class_name(field: str, names: Sequence[str], file: Path, line: int) -> str:
         number = math.nan
     if number.is_integer() and 0 <= number < (len(names) or _MOST_CLASSES):
         return names[int(number)] if names else str(int(number))
-    listed = f"the list has {len(names)}, numbered from 0" if names else "expected a number from 0"
-    raise LabelError(file, line, f"no class {field[:40]}: {listed}", "unknown-class")
+    code = "datasets.unlisted-class" if names else "datasets.not-a-class-number"
+    raise LabelError(file, line, Message(code, name=field[:40], count=len(names)), "unknown-class")
 
 
 def _mark(file: Path, text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Dataset, Sample
 
 
@@ -18,9 +19,7 @@ def without_seen(dataset: Dataset, trained_on: Collection[str]) -> Dataset:
     scored = [s for split, samples in dataset.splits.items() if split != "train" for s in samples]
     seen = [sample for sample in scored if known and fingerprint(sample) in known]
     if seen and len(seen) == len(scored):
-        raise LeafscopeError(
-            f"{dataset.root}: the model was trained on all of the photos that would score it"
-        )
+        raise LeafscopeError(Message("datasets.all-seen", folder=dataset.root))
     gone = set(seen)
     splits = {name: [s for s in each if s not in gone] for name, each in dataset.splits.items()}
     return replace(dataset, splits=splits, leaked=[*dataset.leaked, *(s.image for s in seen)])

@@ -9,6 +9,7 @@ import numpy as np
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.datasets.conditions import given_groups
 from leafscope.datasets.dataset import SPLITS, Progress, Sample, no_progress
 from leafscope.datasets.leaks.grouping import group_photos
@@ -29,7 +30,7 @@ def parse_ratio(ratio: str) -> dict[str, float]:
         or min(parts[:2]) <= 0
         or not 0 <= parts[-1] <= sum(parts) < math.inf
     ):
-        raise LeafscopeError(f"{ratio!r} is not a ratio of train, val and test, such as 7:2:1")
+        raise LeafscopeError(Message("datasets.not-a-ratio", ratio=ratio))
     return {split: part / sum(parts) for split, part in zip(SPLITS, parts, strict=False) if part}
 
 
@@ -47,10 +48,7 @@ def split_photos(
     tallies = _tallies(samples, together)
     checked = np.flatnonzero(tallies[:, 0])
     if len(checked) < 2:
-        raise LeafscopeError(
-            "These photos cannot be split: train and val each need a photo whose labels a person "
-            "has checked, and which is no copy of the other's and in no group with it"
-        )
+        raise LeafscopeError(Message("datasets.cannot-split"))
     splits = list(shares)[: len(checked)]
     wanted = np.array([shares[split] for split in splits])
     sides = np.zeros(len(together), int)

@@ -9,6 +9,7 @@ from PIL import ExifTags
 from leafscope.core import boxes as geometry
 from leafscope.core.arrays import Floats, Mask
 from leafscope.core.images import is_quarter_turned, open_image
+from leafscope.core.messages import Message
 from leafscope.datasets.formats.labels import LabelError, PhotoLabels
 
 # Whether each EXIF orientation swaps the axes, then mirrors x, then mirrors y.
@@ -26,7 +27,7 @@ _SAME_BOX_IOU = 0.97
 
 
 @dataclass(frozen=True)
-class Frame:
+class PhotoShape:
     """A photo's upright size, and the EXIF orientation that gives it."""
 
     width: int
@@ -34,7 +35,7 @@ class Frame:
     orientation: int
 
     @classmethod
-    def of(cls, photo: Path) -> "Frame":
+    def of(cls, photo: Path) -> "PhotoShape":
         with open_image(photo) as image:
             width, height = image.size[::-1] if is_quarter_turned(image) else image.size
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
@@ -53,67 +54,69 @@ def _turn_shares(shares: Floats, swap: bool, mirror_x: bool, mirror_y: bool) -> 
     return np.stack([x1, y1, x2, y2], axis=1)
 
 
-def drawn_before_turn(labels: PhotoLabels, frame: Frame) -> bool:
+def drawn_before_turn(labels: PhotoLabels, shape: PhotoShape) -> bool:
     """Whether the file shows that its labeller saw the photo as stored, lying on its side."""
-    if not frame.swaps_sides:
+    if not shape.swaps_sides:
         return False
     reach = labels.boxes[:, 2:].max(axis=0, initial=0) - 2
     if labels.size:
         # Some tools show the photo upright and still write its stored size.
-        return _same_shape(labels.size, (frame.height, frame.width)) and all(reach <= labels.size)
-    fits_upright = all(reach <= (frame.width, frame.height))
-    return not fits_upright and all(reach <= (frame.height, frame.width))
+        return _same_proportions(labels.size, (shape.height, shape.width)) and all(
+            reach <= labels.size
+        )
+    fits_upright = all(reach <= (shape.width, shape.height))
+    return not fits_upright and all(reach <= (shape.height, shape.width))
 
 
-def _same_shape(a: tuple[float, float], b: tuple[float, float]) -> bool:
+def _same_proportions(a: tuple[float, float], b: tuple[float, float]) -> bool:
     return abs(a[0] * b[1] - a[1] * b[0]) <= 0.01 * a[0] * b[1] + max(*a, *b)
 
 
-def in_pixels(labels: PhotoLabels, frame: Frame, tool_ignores_turns: bool) -> Floats:
+def in_pixels(labels: PhotoLabels, shape: PhotoShape, tool_ignores_turns: bool) -> Floats:
     """The boxes in pixels of the upright photo."""
-    upright = frame.width, frame.height
+    upright = shape.width, shape.height
     if labels.format == "yolo":
         return labels.boxes * (upright * 2)
     if not len(labels.boxes):
         return labels.boxes
     if 0 < labels.boxes.max() <= 1.5 and min(upright) > 16:
-        cause = "the boxes look like shares from 0 to 1, but this format takes pixels"
+        cause = Message("datasets.shares-for-pixels")
         raise LabelError(labels.file, labels.lines[0], cause, "wrong-units")
-    stored = upright[::-1] if frame.swaps_sides else upright
+    stored = upright[::-1] if shape.swaps_sides else upright
     # A half turn leaves no trace in the size, but the tool's other files give it away.
-    no_trace = frame.orientation != 1 and not (frame.swaps_sides and labels.size)
-    if drawn_before_turn(labels, frame) or (tool_ignores_turns and no_trace):
-        cause = "drawn before the photo's EXIF turn; the boxes are turned with it"
+    no_trace = shape.orientation != 1 and not (shape.swaps_sides and labels.size)
+    if drawn_before_turn(labels, shape) or (tool_ignores_turns and no_trace):
+        cause = Message("datasets.turned-with-photo")
         labels.note(labels.line, "exif-turn", cause)
         shares = labels.boxes / ((labels.size or stored) * 2)
-        return _turn_shares(shares, *_TURNS[frame.orientation]) * (upright * 2)
+        return _turn_shares(shares, *_TURNS[shape.orientation]) * (upright * 2)
     if labels.size is None or labels.size in (upright, stored):
         return labels.boxes
-    sizes = "labelled at {:g}×{:g}, but the photo is {}×{}".format(*labels.size, *upright)
-    if not _same_shape(labels.size, upright):
-        cause = f"{sizes}: was it cropped or turned since? Correct the size, or label it again"
+    sizes = {"labelled": "{:g}×{:g}".format(*labels.size), "size": "{}×{}".format(*upright)}
+    if not _same_proportions(labels.size, upright):
+        cause = Message("datasets.wrong-size", **sizes)
         raise LabelError(labels.file, labels.line, cause, "wrong-size")
-    labels.note(labels.line, "resized", f"{sizes}; the boxes are scaled with it")
+    labels.note(labels.line, "resized", Message("datasets.resized", **sizes))
     return labels.boxes / (labels.size * 2) * (upright * 2)
 
 
-def clean(labels: PhotoLabels, boxes: Floats, frame: Frame) -> tuple[Floats, Mask]:
+def clean(labels: PhotoLabels, boxes: Floats, shape: PhotoShape) -> tuple[Floats, Mask]:
     """The boxes cut to the photo, and which of them to keep. Each change is noted."""
-    cut = geometry.clip(boxes, frame.width, frame.height)
+    cut = geometry.clip(boxes, shape.width, shape.height)
     empty = geometry.sides(boxes).min(axis=1) < _THINNEST
     outside = ~empty & (geometry.sides(cut).min(axis=1) < _THINNEST)
-    slack = max(2, 0.01 * max(frame.width, frame.height))
+    slack = max(2, 0.01 * max(shape.width, shape.height))
     sticks_out = ~empty & ~outside & (np.abs(cut - boxes).max(axis=1) > slack)
     doubled = _doubles(labels, cut, ~empty & ~outside)
-    size = f"{frame.width}×{frame.height}"
-    for rows, kind, cause in (
-        (empty, "empty-box", "has no area, and is left out"),
-        (outside, "outside-image", f"lies outside the {size} photo, and is left out"),
-        (sticks_out, "outside-image", f"reaches outside the {size} photo, and is cut to it"),
-        (doubled, "doubled-box", "repeats an earlier one, and is left out"),
+    size = f"{shape.width}×{shape.height}"
+    for rows, kind, code in (
+        (empty, "empty-box", "datasets.empty-box"),
+        (outside, "outside-image", "datasets.box-outside"),
+        (sticks_out, "outside-image", "datasets.box-cut"),
+        (doubled, "doubled-box", "datasets.doubled-box"),
     ):
         for row in np.flatnonzero(rows):
-            labels.note(labels.lines[row], kind, f"a {labels.names[row]!r} box {cause}")
+            labels.note(labels.lines[row], kind, Message(code, name=labels.names[row], size=size))
     return cut, ~(empty | outside | doubled)
 
 

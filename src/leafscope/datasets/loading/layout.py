@@ -8,6 +8,7 @@ from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import is_image_name, walk_files
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import PhotoIndex
 from leafscope.datasets.dataset import Problem
 from leafscope.datasets.formats import data_yaml
@@ -16,17 +17,29 @@ from leafscope.datasets.loading.folders import is_structural, place_of, split_in
 
 _YAML = (".yaml", ".yml")
 _DESCRIBING_KEY = re.compile(r"""^\W*(names|val)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+_NAMES_KEY = re.compile(r"""^\W*names["']?\s*:""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass
 class Layout:
     root: Path
-    description: data_yaml.Description | None = None
+    descriptions: list[data_yaml.Description] = field(default_factory=list)
+    """One for the whole dataset, or one for each of its parts."""
+    folders: list[Path] = field(default_factory=list)
+    """Those that were searched."""
     photos: list[Path] = field(default_factory=list)
     other_files: list[Path] = field(default_factory=list)
     listed: dict[Path, set[str]] = field(default_factory=dict)
-    """Each photo's splits, where a data.yaml or lists give them. Else folder names do."""
+    """Each photo's splits, perhaps none, where a data.yaml or lists give them. Else folders do."""
     problems: list[Problem] = field(default_factory=list)
+
+    def description_of(self, path: Path) -> data_yaml.Description | None:
+        fitting = (
+            description
+            for description in self.descriptions
+            if description.file.parent in (self.root, path, *path.parents)
+        )
+        return next(fitting, None)
 
     def folders_of(self, file: Path) -> tuple[str, ...]:
         """The folders between the root and a file."""
@@ -38,40 +51,68 @@ class Layout:
         return place_of(self.folders_of(file))
 
     def split_by_name(self, file: Path) -> str | None:
-        """The split that a file's folders name, or a JSON file's own name does."""
-        own = [file.stem] if file.suffix.lower() == ".json" else []
+        """The split that a file's folders name, or a JSON or CSV file's own name does."""
+        own = [file.stem] if file.suffix.lower() in (".json", ".csv") else []
         return split_in([*self.folders_of(file), *own])
 
 
-def find_layout(path: Path) -> Layout:
+def find_layout(path: Path, *, confined: bool = False) -> Layout:
+    """With `confined`, a data.yaml cannot draw in anything from outside the folder."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would follow links)
     if not path.exists():
-        raise LeafscopeError(f"{path}: no such file or folder")
+        raise LeafscopeError(Message("datasets.not-found", path=path))
     if path.is_file() and path.suffix.lower() not in _YAML:
-        raise LeafscopeError(f"{path}: give the dataset's folder, or its data.yaml")
+        raise LeafscopeError(Message("datasets.not-a-dataset", path=path))
     root = path if path.is_dir() else path.parent
+    within = root if confined else None
     try:
-        file = _find_description(path) if path.is_dir() else path
-        description = data_yaml.read(file) if file else None
+        if file := _find_description(path) if path.is_dir() else path:
+            return _described(root, data_yaml.read(file, within))
+        layout = layout_of(root, [root])
+        parts = [
+            _described(f.parent, data_yaml.read(f, within)) for f in _inner_descriptions(layout)
+        ]
     except LabelError as error:
         return Layout(root, problems=[replace(error.problem, kind="bad-description")])
-    sources = description.sources if description else {}
-    # A data.yaml kept among code or other datasets must not draw those in.
-    tops = [top for group in sources.values() for source in group for top in _around(source, root)]
-    layout = layout_of(root, tops or [root])
-    if description:
-        layout.description = description
-        layout.problems += description.problems
-    _list_splits(layout, sources or _split_lists(layout))
+    if not parts:
+        _list_splits(layout, _split_lists(layout))
+    for part in parts:
+        layout.descriptions += part.descriptions
+        layout.listed |= part.listed
+        layout.problems += part.problems
     return layout
 
 
 def layout_of(root: Path, folders: list[Path]) -> Layout:
     """The files below some folders."""
-    layout = Layout(root)
-    for file in dict.fromkeys(f for folder in dict.fromkeys(folders) for f in walk_files(folder)):
+    layout = Layout(root, folders=list(dict.fromkeys(folders)))
+    for file in dict.fromkeys(file for folder in layout.folders for file in walk_files(folder)):
         (layout.photos if is_image_name(file) else layout.other_files).append(file)
     return layout
+
+
+def _described(root: Path, description: data_yaml.Description) -> Layout:
+    sources = description.sources
+    # A data.yaml kept among code or other datasets must not draw those in.
+    tops = [top for group in sources.values() for source in group for top in _around(source, root)]
+    layout = layout_of(root, tops or [root])
+    layout.descriptions = [description]
+    layout.problems += description.problems
+    _list_splits(layout, sources or _split_lists(layout))
+    return layout
+
+
+def _inner_descriptions(layout: Layout) -> list[Path]:
+    """Where several datasets lie side by side, the data.yaml of each."""
+    with_photos = {folder for photo in layout.photos for folder in photo.parents}
+    homes = {
+        file.parent
+        for file in layout.other_files
+        if file.suffix.lower() in _YAML and file.parent in with_photos
+        if _NAMES_KEY.search(label_text(file))
+    }
+    outermost = sorted(home for home in homes if homes.isdisjoint(home.parents))
+    return [file for home in outermost if (file := _find_description(home))]
 
 
 def _find_description(folder: Path) -> Path | None:
@@ -82,7 +123,7 @@ def _find_description(folder: Path) -> Path | None:
         file for file in files if _DESCRIBING_KEY.search(label_text(file))
     ]
     if len(found) > 1:
-        raise LeafscopeError(f"Both {found[0]} and {found[1]} describe a dataset: give one of them")
+        raise LeafscopeError(Message("datasets.two-descriptions", one=found[0], other=found[1]))
     if len(children) == 1 and children[0].is_dir() and not children[0].is_symlink():
         return _find_description(children[0])
     return found[0] if found else None
@@ -129,6 +170,8 @@ def _list_splits(layout: Layout, sources: dict[str, list[Path]]) -> None:
                 photos = _listed_photos(layout, source, index)
             for photo in photos:
                 layout.listed.setdefault(photo, set()).add(split)
+    if layout.listed:
+        layout.listed = {photo: layout.listed.get(photo, set()) for photo in layout.photos}
 
 
 def _listed_photos(layout: Layout, file: Path, index: PhotoIndex) -> list[Path]:
@@ -145,8 +188,9 @@ def _listed_photos(layout: Layout, file: Path, index: PhotoIndex) -> list[Path]:
         if len(found) == 1:
             photos += found
         elif found:
-            cause = f"{name} could be {found[0]} or {found[1]}"
+            cause = Message("datasets.ambiguous-name", name=name, one=found[0], other=found[1])
             layout.problems.append(Problem(str(file), line, "ambiguous-photo", cause))
         elif name and not name.startswith("#"):
-            layout.problems.append(Problem(str(file), line, "missing-photo", f"no photo {name}"))
+            cause = Message("datasets.missing-photo", name=name)
+            layout.problems.append(Problem(str(file), line, "missing-photo", cause))
     return photos

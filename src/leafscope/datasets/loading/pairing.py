@@ -2,17 +2,36 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import PhotoIndex, fold
 from leafscope.datasets.dataset import Problem
-from leafscope.datasets.formats import coco, createml, labelme, voc, yolo
+from leafscope.datasets.formats import (
+    box_table,
+    coco,
+    createml,
+    cvat,
+    label_studio,
+    labelme,
+    voc,
+    yolo,
+)
 from leafscope.datasets.formats.json_files import parse_json
-from leafscope.datasets.formats.labels import MAX_JSON_BYTES, LabelError, PhotoLabels, label_text
+from leafscope.datasets.formats.labels import (
+    MAX_FILE_BYTES,
+    MAX_JSON_BYTES,
+    LabelError,
+    PhotoLabels,
+    label_text,
+    label_xml,
+)
+from leafscope.datasets.loading.class_lists import ClassLists
 from leafscope.datasets.loading.layout import Layout
 
-_LABEL_KEYS = re.compile(r"""["'](shapes|images|annotations?)["']""")
+_LABEL_KEYS = re.compile(r"""["'](shapes|images|annotations?|original_width)["']""")
+# Label Studio puts this before the name of a photo that is uploaded to it.
+_UPLOAD_PREFIX = re.compile(r"(?<![^/])[0-9a-f]{8}-(?=[^/]+$)")
 
 
 class Pairing:
@@ -25,28 +44,40 @@ class Pairing:
         self.in_doubt: set[Path] = set()
         """Photos whose labels exist but cannot be used."""
         self.problems: list[Problem] = []
+        self.unread: list[Path] = []
+        """Files that gave neither labels nor a problem."""
         self._layout = layout
         self._index = PhotoIndex(layout.photos)
         self._by_place: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
         for photo in layout.photos:
             self._by_place[layout.place_of(photo), fold(photo.stem)].append(photo)
-        self._class_files = {
-            f.parent: f for f in reversed(layout.other_files) if yolo.is_class_list(f)
-        }
-        self._class_lists: dict[Path, list[str] | None] = {}
+        self._class_lists = ClassLists(layout)
         self._marks = yolo.read_marks(f for f in layout.other_files if f.name == yolo.MARKS_FILE)
         self._pair_all()
         for photo, found in self.labels.items():
             found = [labels for labels in found if not labels.model_labelled] or found
             # The files that a data.yaml's labels were converted from are often still there.
-            own = [labels for labels in found if layout.description and labels.format == "yolo"]
-            self.labels[photo] = own or found
+            own = [
+                labels
+                for labels in found
+                if labels.format == "yolo" and layout.description_of(labels.file)
+            ]
+            # A table is mostly made from the other files, and not kept up with them.
+            self.labels[photo] = own or [x for x in found if x.format != "csv"] or found
 
     def unlabelled(self) -> list[Path]:
         return [p for p in self._layout.photos if p not in self.labels and p not in self.in_doubt]
 
     def _pair_all(self) -> None:
-        found = [labels for file in self._layout.other_files for labels in self._read(file)]
+        found: list[PhotoLabels] = []
+        for file in self._layout.other_files:
+            try:
+                if (read := self._read(file)) is None:
+                    self.unread.append(file)
+                found += read or []
+            except LabelError as error:
+                self.problems.append(error.problem)
+                self.in_doubt.update(self._beside(file))
         # Those that lie by their photo go first, so that a stray namesake cannot claim it.
         for labels in sorted(found, key=lambda labels: not self._beside(labels.file)):
             try:
@@ -60,68 +91,42 @@ class Pairing:
         photos = [photo for photo in photos if photo.stem == file.stem] or photos
         return [photo for photo in photos if photo.parent == file.parent] or photos
 
-    def _read(self, file: Path) -> Iterator[PhotoLabels]:
-        suffix = file.suffix.lower()
-        try:
-            if suffix == ".txt":
-                yield from self._read_yolo(file)
-            elif suffix == ".xml":
-                yield from voc.read(file)
-            elif suffix == ".json":
-                text = label_text(file, MAX_JSON_BYTES)
-                # Other programs keep JSON here too, but an empty one is a failed export.
-                if text.strip() and not self._beside(file) and not _LABEL_KEYS.search(text):
-                    return
-                content = parse_json(file, text)
-                for reader in (labelme, coco, createml):
-                    if reader.recognises(content):
-                        yield from reader.read(file, text, content)
-                        break
-        except LabelError as error:
-            self.problems.append(error.problem)
-            self.in_doubt.update(self._beside(file))
+    def _read(self, file: Path) -> list[PhotoLabels] | None:
+        """None for a file in no format that is known."""
+        match file.suffix.lower():
+            case ".txt":
+                return self._read_yolo(file)
+            case ".csv" | ".tsv":
+                return box_table.read(file)
+            case ".xml":
+                text = label_text(file, MAX_FILE_BYTES if self._beside(file) else MAX_JSON_BYTES)
+                root = label_xml(file, text)
+                readers = (xml for xml in (voc, cvat) if xml.recognises(root))
+                return next((reader.read(file, text, root) for reader in readers), None)
+            case ".json":
+                return self._read_json(file)
+        return None
 
-    def _read_yolo(self, file: Path) -> Iterator[PhotoLabels]:
+    def _read_json(self, file: Path) -> list[PhotoLabels] | None:
+        text = label_text(file, MAX_JSON_BYTES)
+        # Other programs keep JSON here too, but an empty one is a failed export.
+        if text.strip() and not self._beside(file) and not _LABEL_KEYS.search(text):
+            return None
+        content = parse_json(file, text)
+        readers = (r for r in (labelme, coco, createml, label_studio) if r.recognises(content))
+        return next((reader.read(file, text, content) for reader in readers), None)
+
+    def _read_yolo(self, file: Path) -> list[PhotoLabels] | None:
         if yolo.is_class_list(file):
-            return
+            return []
         if not self._index.matches(file.stem) and not yolo.looks_like_labels(file):
-            return
-        if (names := self._names_in(file.parent)) is None:
+            return box_table.read(file) if file.stat().st_size <= MAX_FILE_BYTES else None
+        if (names := self._class_lists.names_in(file.parent)) is None:
             self.in_doubt.update(self._beside(file))
-            return
-        keypoints = bool(self._layout.description and self._layout.description.keypoints)
-        yield yolo.read(file, names, marks=self._marks, keypoints=keypoints)
-
-    def _names_in(self, folder: Path) -> list[str] | None:
-        """What class numbers mean in a folder; None where that is in doubt."""
-        if folder not in self._class_lists:
-            self._class_lists[folder] = None
-            self._class_lists[folder] = self._find_names(folder)
-        return self._class_lists[folder]
-
-    def _find_names(self, folder: Path) -> list[str]:
-        description = self._layout.description
-        described = description.names if description else []
-        # LabelImg leaves a list in each folder, and each may have its own order.
-        near = [self._class_files[f] for f in (folder, *folder.parents) if f in self._class_files]
-        if described and description:
-            listed = yolo.read_class_list(near[0]) if near else []
-            for number, name in enumerate(listed):
-                if name in described and described[number : number + 1] != [name]:
-                    cause = (
-                        f"{name!r} is class {number} here and class {described.index(name)} in "
-                        f"{description.file.name}: correct or remove the wrong list"
-                    )
-                    raise LabelError(near[0], number + 1, cause, "bad-description")
-            return described
-        lists = [yolo.read_class_list(file) for file in near[:1] or self._class_files.values()]
-        if any(names != lists[0] for names in lists):
-            cause = "no classes.txt here, and those in other folders differ: copy the right one in"
-            raise LabelError(folder, None, cause, "bad-description")
-        if not any(lists):
-            cause = "no data.yaml or classes.txt names the classes, so they go by their numbers"
-            self.problems.append(Problem(str(folder), None, "unnamed-classes", cause))
-        return lists[0] if lists else []
+            return []
+        description = self._layout.description_of(file)
+        keypoints = bool(description and description.keypoints)
+        return [yolo.read(file, names, marks=self._marks, keypoints=keypoints)]
 
     def _pair(self, labels: PhotoLabels) -> None:
         photos = self._candidates(labels)
@@ -132,17 +137,18 @@ class Pairing:
             self.labels[photos[0]].append(labels)
         elif photos:
             self.in_doubt.update(photos)
-            cause = f"these labels could belong to {photos[0]} or {photos[1]}: rename one"
+            cause = Message("datasets.ambiguous-photo", one=photos[0], other=photos[1])
             raise LabelError(labels.file, labels.line, cause, "ambiguous-photo")
         else:
             self.orphans.append(labels)
             name = labels.photo_name if labels.shares_file else labels.file.stem
-            cause = f"labels for the photo {name}, which is not there"
+            cause = Message("datasets.missing-photo", name=name)
             self.problems.append(Problem(str(labels.file), labels.line, "missing-photo", cause))
 
     def _candidates(self, labels: PhotoLabels) -> list[Path]:
         layout, file = self._layout, labels.file
-        named = self._index.matches(labels.photo_name) if labels.photo_name else []
+        names = filter(None, (labels.photo_name, _UPLOAD_PREFIX.sub("", labels.photo_name)))
+        named = next(filter(None, map(self._index.matches, names)), list[Path]())
         # People rename a photo and its label file together, and the name inside goes stale.
         if not labels.shares_file and (beside := self._beside(file)):
             return beside if len(beside) == 1 else [p for p in beside if p in named] or beside

@@ -88,7 +88,7 @@ class Footprint:
 
     @property
     def _middle(self) -> Floats:
-        return np.array([self.width, self.height]) / 2
+        return np.array([self.width / 2, self.height / 2])
 
     def _rays(self, pixels: ArrayLike) -> Floats:
         points = np.asarray(pixels, float)
