@@ -12,7 +12,7 @@ from pathlib import Path
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.inference.detector import Detector
-from leafscope.inference.loading import LoadedModel, load_model
+from leafscope.inference.loading import LoadedModel, load_model, read_card
 from leafscope.inference.model_file import ModelCard, bundled_models, find_model
 from leafscope.records.runs import list_runs
 from leafscope.records.store import open_store
@@ -51,7 +51,7 @@ class Catalogue:
         self._choices = read_choices(store)
         self._followers: dict[User, _Follower] = {}
         self._load = lru_cache(_MOST_LOADED)(lambda version: load_model(version.source, device))
-        self._card = lru_cache(256)(lambda version: self._load(version).card)
+        self._card = lru_cache(256)(lambda version: read_card(version.source))
         self._shared = lru_cache(4)(
             lambda version, confidence: Detector(self._load(version), confidence=confidence)
         )
@@ -75,9 +75,7 @@ class Catalogue:
         return self._name(str(file.resolve()))
 
     def card(self, name: str | None) -> ModelCard:
-        version = self._version(name)
-        with self._lock:
-            return self._card(version)
+        return self._card(self._version(name))
 
     def model(self, name: str | None) -> LoadedModel:
         version = self._version(name)

@@ -1,12 +1,16 @@
 """Models: each one's card, scores and limits."""
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.inference.limits import limits, weakness
 from leafscope.inference.model_file import ModelCard
 from leafscope.web.models.choices import USERS, User
 from leafscope.web.rendering import page
 from leafscope.web.schemas import Answer
-from leafscope.web.station import Here
+from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
 
@@ -14,6 +18,8 @@ api, pages = APIRouter(), APIRouter()
 class Model(Answer):
     name: str
     card: ModelCard
+    weakness: Message | None = Field(description="Why it cannot support a share or a verdict.")
+    limits: list[Message]
 
 
 class Use(Answer):
@@ -28,13 +34,15 @@ class Wanted(Answer):
 
 @pages.get("/models")
 def models_page(request: Request, station: Here) -> Response:
-    return page(request, "models.html", models=list_models(station))
+    models, problems = _models(station)
+    uses = {model.name: uses_of(station, model.name) for model in models}
+    return page(request, "models.html", models=models, problems=problems, uses=uses)
 
 
 @api.get("/models")
 def list_models(station: Here) -> list[Model]:
     """The first is the default."""
-    return [Model(name=name, card=station.models.card(name)) for name in station.models.names]
+    return _models(station)[0]
 
 
 @api.get("/models/uses")
@@ -57,3 +65,21 @@ def use_model(job: User, wanted: Wanted, station: Here) -> list[Use]:
 def go_back(job: User, station: Here) -> list[Use]:
     station.models.go_back(job)
     return list_uses(station)
+
+
+def uses_of(station: Station, model: str) -> list[Use]:
+    """The jobs that can use it."""
+    return [use for use in list_uses(station) if station.models.suits(use.job, model)]
+
+
+def _models(station: Station) -> tuple[list[Model], list[Message]]:
+    """One damaged file must not hide the others."""
+    models, problems = [], []
+    for name in station.models.names:
+        try:
+            card = station.models.card(name)
+        except LeafscopeError as error:
+            problems.append(error.message)
+        else:
+            models.append(Model(name=name, card=card, weakness=weakness(card), limits=limits(card)))
+    return models, problems

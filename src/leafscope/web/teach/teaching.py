@@ -1,11 +1,148 @@
-"""The projects and trainings of one server."""
+"""The projects of one server: the work that goes on behind the page, and who labels what."""
 
+import shutil
+import sqlite3
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from leafscope.core.outputs import atomic_path
+from leafscope.records.store import open_store
+from leafscope.teach.adding import Added, Adding
+from leafscope.teach.exporting import export_project
+from leafscope.teach.photos import set_square_side
+from leafscope.teach.projects import MissingError, Project, read_project
+from leafscope.teach.proposing import LOWEST_SCORE, Proposer, next_square, unseen_in_pool
+from leafscope.teach.squares import read_square
+from leafscope.web.errors import BusyError, ConflictError
 from leafscope.web.services import Services
+from leafscope.web.tasks import Task
+from leafscope.web.teach.trainer import Trainer
+
+_HELD_SECONDS = 15 * 60
 
 
 class Teaching:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self.folder = services.out / "teach"
+        self.trainer = Trainer(services, self.look_ahead)
+        self.added: dict[int, Added] = {}
+        """By project, what its latest batch of photos came to."""
+        self._held: dict[str, tuple[float, set[int]]] = {}
+        self._lock = threading.Lock()
 
     def resume(self) -> None:
         """Called once the server listens."""
+        self.trainer.resume_interrupted()
+
+    def project(self, project_id: int) -> Project:
+        with open_store(self._services.store) as store:
+            return read_project(store, project_id)
+
+    def proposer(self, project: Project) -> Proposer | None:
+        """Labelling goes on without one whose file has gone."""
+        models = self._services.models
+        if project.proposer not in models.names:
+            return None
+        return Proposer(models.shared_detector(project.proposer, LOWEST_SCORE))
+
+    def add(self, project: Project, bring: Callable[[Adding], object]) -> Task:
+        def work(task: Task) -> None:
+            with (
+                open_store(self._services.store) as store,
+                Adding(store, project, task.stop, _follower(task)) as adding,
+            ):
+                self.added[project.id] = adding.added
+                bring(adding)
+            self.look_ahead(project.id)
+
+        return self._services.tasks.start("adding", project.id, work, None)
+
+    def cut_again(self, project: Project, side: int | None) -> Task:
+        def work(task: Task) -> None:
+            with open_store(self._services.store) as store:
+                set_square_side(store, project, side, _follower(task))
+            self.look_ahead(project.id)
+
+        return self._services.tasks.start("adding", project.id, work, None)
+
+    def pack(self, project: Project, label_format: str, *, unchecked: bool) -> Task:
+        """Write `archive_of(project)`."""
+
+        def work(task: Task) -> None:
+            def follow(done: int, total: int) -> None:
+                task.done, task.total = done, total
+                if task.stop.is_set():
+                    raise InterruptedError
+
+            with (
+                suppress(InterruptedError),
+                open_store(self._services.store) as store,
+                tempfile.TemporaryDirectory(dir=project.folder) as scratch,
+                atomic_path(archive_of(project)) as draft,
+            ):
+                out, proposer = Path(scratch, project.folder.name), self.proposer(project)
+                export_project(
+                    store,
+                    project.id,
+                    out,
+                    label_format,
+                    unchecked=unchecked,
+                    proposer=proposer,
+                    on_progress=follow,
+                )
+                shutil.make_archive(str(draft.with_suffix("")), "zip", scratch)
+
+        return self._services.tasks.start("packing", f"project {project.id}", work, None)
+
+    def look_ahead(self, project_id: int) -> None:
+        """Have proposals ready for the squares that may be asked about next."""
+
+        def work(task: Task) -> None:
+            with open_store(self._services.store) as store, suppress(MissingError):
+                while not task.stop.is_set():
+                    proposer = self.proposer(read_project(store, project_id))
+                    waiting = unseen_in_pool(store, project_id, proposer.key) if proposer else []
+                    if not (proposer and waiting):
+                        return
+                    proposer.look_at(store, read_square(store, waiting[0]))
+
+        with suppress(ConflictError, BusyError):
+            self._services.tasks.start("proposing", project_id, work, None)
+
+    def hand_out(
+        self, store: sqlite3.Connection, project: Project, browser: str, besides: Collection[int]
+    ) -> int | None:
+        """The next square that no other browser has. `besides` are those that this one has."""
+        proposer = self.proposer(project)
+        with self._lock:
+            now = time.monotonic()
+            self._held = {
+                other: held
+                for other, held in self._held.items()
+                if other != browser and now - held[0] < _HELD_SECONDS
+            }
+            key = proposer.key if proposer else None
+            taken = set(besides).union(*(squares for _, squares in self._held.values()))
+            square = next_square(store, project.id, key, taken)
+            if square is None and not besides:
+                # A browser that was closed must not keep the last squares from being labelled.
+                square = next_square(store, project.id, key)
+            self._held[browser] = now, {*besides, *filter(None, [square])}
+        self.look_ahead(project.id)
+        return square
+
+
+def archive_of(project: Project) -> Path:
+    return project.folder / "export.zip"
+
+
+def _follower(task: Task) -> Callable[[int, int], None]:
+    def follow(done: int, total: int) -> None:
+        task.done, task.total = done, total or None
+
+    return follow

@@ -1,0 +1,102 @@
+// A project's page: adding photos, its settings, and its export.
+
+import { ask, clearReport, insist, report, sleep } from "../api.js";
+import { kindsOf, onFiles } from "../files.js";
+import { valuesOf } from "../forms.js";
+import { withProgress } from "../progress.js";
+import { discard, forget, send, uploadId } from "../upload.js";
+
+const root = document.querySelector("#project");
+const project = `/api/teach/projects/${root.dataset.project}`;
+const { sending, adding, packing } = root.dataset;
+const classFolders = document.querySelector("#class-folders");
+const AT_ONCE = 3;
+let queue = Promise.resolve();
+let waiting = 0;
+
+/** Photos that are dropped while others are on their way wait their turn. */
+function inTurn(work, then = () => location.replace(location.pathname)) {
+  clearReport();
+  waiting++;
+  queue = queue.then(work).then(() => --waiting || then(), (error) => {
+    waiting--;
+    report(error);
+  });
+}
+
+async function follow(label, { id }) {
+  document.querySelector("#progress").parentElement.scrollIntoView({ block: "nearest" });
+  return withProgress(label, async (signal, advance) => {
+    signal.addEventListener("abort", () => ask("POST", `/api/tasks/${id}/cancel`).catch(report));
+    for (;;) {
+      const task = await insist("GET", `/api/tasks/${id}`);
+      if (task.state === "failed") throw new Error(task.trouble);
+      if (task.state !== "running") return task.state;
+      if (task.total) advance(task.done, task.total);
+      await sleep(300);
+    }
+  });
+}
+
+async function add(source) {
+  await follow(adding, await ask("POST", `${project}/photos`, { json: { ...source, class_folders: classFolders.checked } }));
+}
+
+async function upload(files) {
+  const upload = await uploadId();
+  const left = [...files];
+  try {
+    await withProgress(sending, async (signal, advance) => {
+      const sendMore = async () => {
+        while (left.length) {
+          advance(files.length - left.length, files.length);
+          await send(left.shift(), signal);
+        }
+      };
+      await Promise.all(Array.from({ length: AT_ONCE }, sendMore));
+    });
+  } catch (error) {
+    left.length = 0;
+    discard();
+    throw error;
+  }
+  forget();
+  await add({ upload });
+}
+
+onFiles(document.querySelector("#files"), (files, others) => {
+  // The server says what is wrong with a folder that holds nothing of use.
+  if (files.length || others.length) inTurn(() => upload(files));
+  if (others.length) sessionStorage.teachPassedOver = kindsOf(others);
+});
+
+const passedOver = document.querySelector("#passed-over");
+passedOver.hidden = !sessionStorage.teachPassedOver;
+passedOver.querySelector("b").textContent = sessionStorage.teachPassedOver;
+delete sessionStorage.teachPassedOver;
+
+document.querySelector("#sources")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const source = JSON.parse(event.target.elements.source.value);
+  inTurn(() => add(source));
+});
+
+document.querySelector("#square-side").addEventListener("change", ({ target }) => {
+  const json = { square_side: Number(target.value) || null };
+  inTurn(async () => follow(adding, await ask("POST", `${project}/squares`, { json })));
+});
+
+document.querySelector("#proposer").addEventListener("change", ({ target }) => {
+  ask("PATCH", project, { json: { proposer: target.value || null } }).catch(report);
+});
+
+document.querySelector("#export").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const pack = async () => {
+    const state = await follow(packing, await ask("POST", `${project}/export`, { json: valuesOf(event.target) }));
+    if (state === "done") location.assign(`${project}/export`);
+  };
+  inTurn(pack, () => {});
+});
+
+if (root.dataset.task) inTurn(() => follow(adding, { id: root.dataset.task }));

@@ -1,0 +1,98 @@
+"""A training in a process of its own: `python -m leafscope.web.teach.worker STORE TRAINING`.
+
+It reports in lines of JSON. It stops in good order when its input closes, as it does when the
+server ends or is killed.
+"""
+
+import json
+import os
+import signal
+import sqlite3
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, message_of
+from leafscope.records.store import open_store
+from leafscope.teach.projects import read_project
+from leafscope.teach.trainings import read_lessons, read_training, write_inputs
+from leafscope.training.job import TrainJob
+from leafscope.training.listener import Stopped
+from leafscope.training.settings import TrainSettings
+
+_NICENESS = 5
+
+
+def main(store: Path, training_id: int) -> None:
+    if sys.platform != "win32":
+        os.nice(_NICENESS)  # The belt and the page come first.
+    # Libraries print, and on Windows they hang on an input that a thread is waiting for.
+    orders, reports = os.dup(0), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    stopping = threading.Event()
+    threading.Thread(target=_stop_when_closed, args=[orders, stopping], daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's, which then closes.
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+
+    def report(**values: object) -> None:
+        try:
+            print(json.dumps(values, default=Message.as_json), file=reports, flush=True)
+        except OSError:
+            stopping.set()
+
+    try:
+        _train(store, training_id, stopping, report)
+    except Stopped:
+        report(outcome="stopped")
+    except (LeafscopeError, OSError, sqlite3.DatabaseError) as error:
+        report(outcome="failed", cause=message_of(error))
+
+
+def _stop_when_closed(orders: int, stopping: threading.Event) -> None:
+    os.read(orders, 1)
+    stopping.set()
+
+
+def _train(
+    path: Path, training_id: int, stopping: threading.Event, report: Callable[..., None]
+) -> None:
+    def heed(done: int, total: int) -> None:
+        if stopping.is_set():
+            raise Stopped
+
+    with open_store(path) as store:
+        training = read_training(store, training_id)
+        project = read_project(store, training.project)
+        # The worker of a killed server may still be stopping.
+        with FileLock(training.folder / ".worker"):
+            lessons = read_lessons(store, training_id) or write_inputs(
+                store, project, training, heed
+            )
+            request = training.request
+            settings = TrainSettings.load(
+                minutes=None if request.epochs else request.minutes,
+                epochs=request.epochs,
+                start_from=request.start_from,
+                unlabelled=training.unlabelled if training.unlabelled.is_dir() else None,
+                # A model that learns from squares must cut up the photos that it is used on.
+                tiles=None if all(lesson.is_whole for lesson in lessons) else True,
+                simulated=project.simulated,
+                resume=True,
+                store=path,
+            )
+
+            def tell(_: object) -> None:
+                report(done=job.done, stage=job.stage, notes=job.notes)
+
+            job = TrainJob(training.data, training.folder, settings, training.folder.name, tell)
+            job.stopping = stopping
+            report(outcome="done" if job.run(tell) else "stopped", notes=job.notes)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]))
