@@ -1,7 +1,6 @@
 """Correcting a model's counts for one site and camera, from the user's own counts."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,29 +10,41 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.images import read_image
+from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
-from leafscope.core.photo_metadata import read_metadata
 from leafscope.core.user_tables import read_text
 from leafscope.core.versions import refuse_newer
-from leafscope.records.store import storable
+from leafscope.inference.model_file import ModelCard
 from leafscope.survey.checks.own_counts import LEAST_PHOTOS, MOST_SHOOTS
-from leafscope.survey.estimate import CountError, student_95
-from leafscope.survey.readings import ShootDetector, model_digest, view_of
-from leafscope.survey.settings import Scale
-from leafscope.survey.whole_files import digest_if_whole
+from leafscope.survey.estimate import CountError, error_from_counts, error_on_new_site
+from leafscope.survey.result import ModelUsed, UsedGround
+from leafscope.survey.settings import ScaleSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_BYTES = 20 * 2**20
+_RETIRED_MODELS = (
+    "82712c06f9fbc18d752178459e3e92b05ec778698971f786828f3ba9a29af772",
+    "925bd12d62ce8fde88212bddb06fd21b1ba47ff6dc8229f0905815426aac7de2",
+)
+"""Earlier releases of `tea-shoots`. An upgrade replaced them, so their calibrations still open."""
 
 
-class CheckedPhoto(BaseModel):
+class CountedPhoto(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     image: str
     yours: int = Field(ge=0, le=MOST_SHOOTS)
     counted: int = Field(ge=0, le=MOST_SHOOTS)
     area_m2: float | None = Field(default=None, gt=0)
+    digest: str | None = None
+    """Version 1 has none."""
+
+    def shows(self, ground: UsedGround) -> bool:
+        if self.digest:
+            return self.digest == ground.digest
+        # Every flight has a DJI_0001.JPG, so the name alone is not enough.
+        same = self.image == ground.photo.rpartition("/")[2] and self.counted == ground.count
+        return same and ground.share == 1
 
 
 class Calibration(BaseModel):
@@ -44,92 +55,94 @@ class Calibration(BaseModel):
     confidence: float
     shoot_size: float | None
     """None where the photos had no scale, and so were not resampled."""
-    photos: tuple[CheckedPhoto, ...] = Field(min_length=LEAST_PHOTOS)
+    thorough: bool = False
+    classes: tuple[str, ...] | None = None
+    """Those that were counted. Version 1 does not say."""
+    photos: tuple[CountedPhoto, ...] = Field(min_length=LEAST_PHOTOS)
 
-    def count_error(self, uncalibrated_margin: float | None = None) -> CountError:
-        """The error varies with the shoots' stage, so a plot may be as far off as one photo."""
-        yours, counted = self._counts()
-        if not yours.sum() or np.count_nonzero(counted) < LEAST_PHOTOS:
-            raise LeafscopeError(
-                f"a calibration needs {LEAST_PHOTOS} or more photos in which both you and the "
-                "model found shoots"
-            )
-        factor = float(yours.sum() / counted.sum())
-        photos = len(self.photos)
-        errors = np.log((yours + 0.5) / (factor * counted + 0.5))
-        variance = (errors**2).sum() / (photos - 1) * (1 + 1 / photos)
-        margin = student_95(photos - 1) * math.sqrt(variance)
-        found = (counted / self._areas()).tolist()
-        # Beyond the photos checked, the factor may not apply at all.
-        beyond = abs(math.log(factor)) + max(margin, uncalibrated_margin or 0)
-        return CountError(factor, margin, photos, True, (min(found), max(found)), beyond)
+    def count_error(self, uncalibrated: CountError) -> CountError:
+        """A factor that makes the counts of the user's own photos worse is not applied."""
+        error = self._fitted(uncalibrated)
+        if self.helps:
+            why = Message("checks.error-calibrated", factor=error.factor, photos=error.photos)
+        else:
+            error = error_from_counts(*self._counts(), uncalibrated, factor=1)
+            why = Message("checks.harmful-factor", photos=error.photos)
+        return replace(error, calibrated=self.helps, explanation=why, own_count=self.own_count)
+
+    def own_count(self, ground: UsedGround) -> float | None:
+        """Of a part of a photo, the model's count with that part's share of the correction."""
+        photo = next((photo for photo in self.photos if photo.shows(ground)), None)
+        return photo and max(0, ground.count + (photo.yours - photo.counted) * ground.share)
+
+    @property
+    def helps(self) -> bool:
+        before, after = self._errors_before_and_after()
+        return after < before
 
     def as_json(self) -> dict[str, Any]:
-        error = self.count_error()
+        error = self._fitted()
         times_off = math.exp(error.margin or 0)
-        yours, counted = self._counts()
-        # Each photo is corrected by the others alone, or the figure would flatter.
+        before, after = self._errors_before_and_after()
+        return {
+            "factor": error.factor,
+            "low": error.factor / times_off,
+            "high": error.factor * times_off,
+            "count_error_before": before,
+            "count_error_after": after,
+            "helps": self.helps,
+            "photos": [photo.model_dump(exclude={"digest"}) for photo in self.photos],
+        }
+
+    def is_retired(self, model: ModelUsed) -> bool:
+        """Made with a bundled model that an upgrade has since replaced."""
+        return self.model_digest != model.digest and self.model_digest in _RETIRED_MODELS
+
+    def _fitted(self, uncalibrated: CountError | None = None) -> CountError:
+        yours, counted, areas = self._counts()
+        if not yours.sum() or np.count_nonzero(counted) < LEAST_PHOTOS:
+            raise LeafscopeError(Message("checks.too-few-found", least=LEAST_PHOTOS))
+        return error_from_counts(yours, counted, areas, uncalibrated or CountError(1, None, 0))
+
+    def _errors_before_and_after(self) -> tuple[float, float]:
+        """Each photo is corrected by the others alone, or the figure would flatter."""
+        error = self._fitted()
+        yours, counted, areas = self._counts()
         factors = (yours.sum() - yours) / (counted.sum() - counted)
-        areas = self._areas()
         found, corrected = counted / areas, np.empty(len(areas))
         for place, factor in enumerate(factors):
             others = replace(error, factor=factor, checked=(0, np.delete(found, place).max()))
             corrected[place] = others.corrected(found[place]) * areas[place]
         before, after = np.abs([counted, corrected] - yours).sum(axis=1) / yours.sum()
-        return {
-            "factor": error.factor,
-            "low": error.factor / times_off,
-            "high": error.factor * times_off,
-            "count_error_before": float(before),
-            "count_error_after": float(after),
-            "photos": [photo.model_dump() for photo in self.photos],
-        }
+        return float(before), float(after)
 
-    def _counts(self) -> Floats:
-        return np.array([(photo.yours, photo.counted) for photo in self.photos], float).T
-
-    def _areas(self) -> Floats:
-        return np.array([photo.area_m2 or 1 for photo in self.photos], float)
-
-    def require_fit(self, detector: ShootDetector, scale: Scale) -> None:
-        again = "Run `leafscope survey calibrate` again, with the options of this survey"
-        if (self.model_digest, self.confidence) != (model_digest(detector), detector.confidence):
-            raise LeafscopeError(f"the calibration is for another model or confidence. {again}")
-        if self.shoot_size != _shoot_size(scale):
-            raise LeafscopeError(
-                "the calibration was made at another scale: its --shoot-size differs, or only one "
-                f"of the two has --height, --footprint or --canopy-height. {again}"
-            )
+    def _counts(self) -> tuple[Floats, Floats, Floats]:
+        rows = [(photo.yours, photo.counted, photo.area_m2 or 1) for photo in self.photos]
+        yours, counted, areas = np.array(rows, float).T
+        return yours, counted, areas
 
 
-def calibrate(
-    counts: dict[Path, int],
-    detector: ShootDetector,
-    scale: Scale,
-    on_photo: Callable[[Path], object] = lambda path: None,
-) -> Calibration:
-    """Count the photos exactly as a survey with this scale would."""
-    checked = []
-    seen: dict[str, Path] = {}
-    for path, yours in counts.items():
-        digest = digest_if_whole(path)
-        if digest in seen:
-            raise LeafscopeError(f"{path} is a copy of {seen[digest]}: count only one of them")
-        seen[digest] = path
-        view = view_of(read_metadata(path), scale, detector.card.object_size)
-        if scale.is_known and view.problem:
-            raise LeafscopeError(f"{path} cannot serve for a calibration: {view.problem}")
-        found = detector(read_image(path), scale=view.resampling)
-        name = storable(path.name)
-        area = view.footprint.area if view.footprint else None
-        checked.append(CheckedPhoto(image=name, yours=yours, counted=len(found), area_m2=area))
-        on_photo(path)
-    return Calibration(
-        model_digest=model_digest(detector),
-        confidence=detector.confidence,
-        shoot_size=_shoot_size(scale),
-        photos=tuple(checked),
-    )
+def count_error(
+    card: ModelCard, model: ModelUsed, settings: ScaleSettings, calibration: Calibration | None
+) -> CountError:
+    """How far a survey's counts may be off. It refuses a calibration of another way of counting."""
+    # The card's error is of all its classes together.
+    is_as_measured = set(model.classes) == set(card.names)
+    error = error_on_new_site(card, model.confidence) if is_as_measured else CountError(1, None, 0)
+    if calibration is None:
+        return error
+    if calibration.is_retired(model):
+        return replace(error, note=Message("checks.retired-model"))
+    made = calibration.model_digest, calibration.confidence, calibration.thorough
+    classes = calibration.classes or model.classes
+    if made != (model.digest, model.confidence, settings.thorough) or classes != model.classes:
+        raise LeafscopeError(Message("checks.other-model"))
+    is_scaled = calibration.shoot_size is not None
+    is_same_size = settings.shoot_size in (None, calibration.shoot_size)
+    if is_scaled != settings.scale.is_known or (is_scaled and not is_same_size):
+        raise LeafscopeError(Message("checks.other-scale"))
+    error = calibration.count_error(error)
+    return error if error.calibrated else replace(error, note=error.explanation)
 
 
 def write_calibration(path: Path, calibration: Calibration) -> None:
@@ -146,10 +159,4 @@ def read_calibration(path: Path) -> Calibration:
         refuse_newer(path, _Versioned.model_validate_json(text).format_version, FORMAT_VERSION)
         return Calibration.model_validate_json(text)
     except ValidationError as error:
-        raise LeafscopeError(
-            f"{path} is not a calibration. `leafscope survey calibrate` makes one from your counts"
-        ) from error
-
-
-def _shoot_size(scale: Scale) -> float | None:
-    return scale.shoot_size if scale.is_known else None
+        raise LeafscopeError(Message("checks.not-a-calibration", file=path)) from error

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import PHOTO_HEADINGS, PhotoIndex, read_table
 
 LEAST_PHOTOS = 2
@@ -24,11 +25,13 @@ def read_counts(table: Path, photos: Sequence[Path]) -> dict[Path, int]:
             continue
         photo, count = index.find(row), row.count("count")
         if photo is None:
-            raise row.error(f"there is no photo named {row.cells['photo']!r}")
+            raise row.error(Message("checks.no-such-photo", name=row.cells["photo"]))
         if count > MOST_SHOOTS:
-            raise row.error(f"{count} is more than the limit of {MOST_SHOOTS} shoots a photo")
+            raise row.error(Message("checks.too-many-shoots", shoots=count, most=MOST_SHOOTS))
         if counts.setdefault(photo, count) != count:
-            raise row.error(f"{photo.name} has two counts, {counts[photo]} and {count}")
+            raise row.error(
+                Message("checks.two-counts", photo=photo.name, one=counts[photo], other=count)
+            )
     if len(counts) < LEAST_PHOTOS:
-        raise LeafscopeError(f"{table}: count at least {LEAST_PHOTOS} photos; five are better")
+        raise LeafscopeError(Message("checks.count-more", file=table, least=LEAST_PHOTOS))
     return counts
