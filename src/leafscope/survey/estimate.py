@@ -19,7 +19,7 @@ from leafscope.survey.ground.footprint import Footprint
 from leafscope.survey.result import UsedGround, Verdict
 
 _NORMAL_95 = 1.96
-_MOST_BEHIND_ZERO = 3.69
+MOST_BEHIND_ZERO = 3.69
 """The largest mean at which a count of zero still happens 2.5% of the time."""
 _STRETCHES = 4
 _TOO_CLOSE = 0.1
@@ -103,14 +103,15 @@ def scale_margin(footprints: Iterable[Footprint], height_error: float) -> float:
     heights = [footprint.camera_height for footprint in footprints if footprint.camera_height]
     # Density goes with the square of the height.
     of_height = 2 * math.log1p(height_error / median(heights)) if heights else 0
-    return math.hypot(of_height, max((getattr(f, "area_margin", 0) for f in footprints), default=0))
+    return math.hypot(of_height, max((f.area_margin for f in footprints), default=0))
 
 
 def error_on_new_site(card: ModelCard, confidence: float | None = None) -> CountError:
     """A camera's error does not average out, so a whole flight may be as far off as one photo."""
     pairs = np.array([(photo.labelled, photo.counted) for photo in card.held_out_counts])
-    # The confidence was chosen to make val's counts right, so their error flatters.
-    if not len(pairs) or set(card.scores) == {"val"}:
+    # Val chose the confidence, and folds share their site with training, so both flatter.
+    is_of_test = card.held_out.scored_by == "test" if card.held_out else {*card.scores} != {"val"}
+    if not len(pairs) or not is_of_test:
         return CountError(1, None, 0)
     if confidence is not None and not math.isclose(confidence, card.confidence, rel_tol=0.01):
         why = Message("checks.error-other-confidence", measured=card.confidence, used=confidence)
@@ -164,8 +165,8 @@ def estimate(
     if trusted.any() and found_density < _NEXT_TO_NOTHING * error.checked[0]:
         return Estimate(density, advice=Message("checks.found-little"))
     if not density:
-        high = _MOST_BEHIND_ZERO / areas.sum() * math.exp(math.hypot(margin, scale_margin))
-        return judged(0, 0, float(high), threshold, lambda: Message("checks.little-ground"))
+        high = MOST_BEHIND_ZERO / areas.sum() * math.exp(math.hypot(margin, scale_margin))
+        return judged(0, 0, float(high), threshold, Message("checks.little-ground"))
 
     # A model that finds little may be missing much, so it gets no lower ceiling for that.
     ceiling = error.corrected(max(found_density, error.checked[0])) * areas[trusted].sum()
@@ -181,18 +182,16 @@ def estimate(
         density,
         *doubt.around(density),
         threshold,
-        lambda: advice(density, doubt, threshold, len(used), of_model),
+        advice(density, doubt, threshold, len(used), of_model),
     )
 
 
-def judged(
-    density: float, low: float, high: float, threshold: float, why: Callable[[], Message]
-) -> Estimate:
+def judged(density: float, low: float, high: float, threshold: float, why: Message) -> Estimate:
     if low > threshold:
         return Estimate(density, low, high, "ready")
     if high <= threshold:
         return Estimate(density, low, high, "not_ready")
-    return Estimate(density, low, high, "unknown", why())
+    return Estimate(density, low, high, "unknown", why)
 
 
 def counting_noise(shoots: float) -> float:

@@ -1,0 +1,41 @@
+"""A square as a person sees it: with some canopy around it, and the thorough model's dots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.boxes import centres
+from leafscope.inference.detector import Detector
+from leafscope.survey.checks.squares import Square, side_of
+from leafscope.survey.result import PhotoResult
+
+_AROUND = 0.1
+"""Of a square's side: a shoot that lies across its edge is seen whole."""
+
+
+def view_of(square: Square, photo: PhotoResult, object_size: float | None) -> Floats:
+    """x1, y1, x2, y2 of the picture to show. It is square, and may reach beyond the photo."""
+    low, high = np.reshape(square.box, (2, 2))
+    # A sliver at a plot's edge is shown no larger than a whole square.
+    half = max(*(high - low), 0.7 * side_of(photo, object_size)) * (0.5 + _AROUND)
+    return np.round([*((low + high) / 2 - half), *((low + high) / 2 + half)])
+
+
+def within(view: Floats, photo: PhotoResult) -> list[int]:
+    corners: list[int] = view.clip(0, [photo.width, photo.height] * 2).astype(int).tolist()
+    return corners
+
+
+def proposed_dots(
+    detector: Detector, pixels: Pixels, photo: PhotoResult, view: Floats, classes: Sequence[str]
+) -> Floats:
+    """In the photo's pixels, also around the square."""
+    # A model that does not tile takes its scale from the whole photo.
+    x1, y1, x2, y2 = within(view, photo) if detector.tiling else (0, 0, photo.width, photo.height)
+    piece = np.ascontiguousarray(pixels[y1:y2, x1:x2])
+    found = detector(piece, scale=photo.resampling, thorough=True)
+    counted = np.isin(np.array(found.names)[found.classes], classes)
+    dots = (centres(found.boxes[counted]).astype(float) + (x1, y1)).round(1)
+    shown: Floats = dots[((dots >= view[:2]) & (dots < view[2:])).all(axis=1)]
+    return shown

@@ -1,0 +1,17 @@
+"""A finished result never changes. What was learnt later is laid over it for every reader."""
+
+import sqlite3
+
+from leafscope.survey.checks.progress import progress_of
+from leafscope.survey.checks.records import read_answers
+from leafscope.survey.picking.harvest import with_harvest
+from leafscope.survey.result import SurveyResult
+
+
+def overlay(store: sqlite3.Connection, result: SurveyResult) -> SurveyResult:
+    """The stored `result` with its spot checks and its kilograms."""
+    if answers := read_answers(store, result):
+        progress = progress_of(result.plots, answers, result.settings.threshold)
+        checked = {each.plot.name: each.plot for each in progress}
+        result = result.with_plots(checked.get(plot.name, plot) for plot in result.plots)
+    return with_harvest(store, result)
