@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from leafscope.records.store import open_store
@@ -20,3 +22,20 @@ def dotted_flight(tmp_path_factory):
     for number, shot in enumerate(fly(plots, 2, 3, size=(684, 456)), 1):
         write_dots(folder / f"DJI_{number:04}.JPG", field, shot)
     return folder, field
+
+
+@pytest.fixture
+def photos(dotted_flight, tmp_path):
+    """A copy of that flight, which a test may change."""
+    return shutil.copytree(dotted_flight[0], tmp_path / "photos")
+
+
+@pytest.fixture
+def field(dotted_flight):
+    return dotted_flight[1]
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """The report's pictures take most of a small survey's time."""
+    monkeypatch.setattr("leafscope.survey.output.report._MOST_PICTURES", 0)

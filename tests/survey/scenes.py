@@ -9,15 +9,18 @@ import shapely
 
 from leafscope.core.detections import Detections
 from leafscope.core.photo_metadata import PhotoMetadata
-from leafscope.inference.model_file import ModelCard, PhotoCount
+from leafscope.geo.boundaries import Plot
+from leafscope.inference.model_file import ModelCard, PhotoCount, Tiling
 from leafscope.simulate.flight import FOCAL_MM, Shot, shoots_seen
 from leafscope.simulate.flight_photos import CANOPY_HEIGHT, save_tagged
+from leafscope.survey.counting.photo_source import PhotoSource
+from leafscope.survey.counting.readings import Reading, geometry_of
+from leafscope.survey.counting.shoot_model import ShootModel
 from leafscope.survey.estimate import CountError
-from leafscope.survey.ground.boundaries import Plot
-from leafscope.survey.readings import Reading, view_of
-from leafscope.survey.results import summarise
-from leafscope.survey.run import Setup, Source, Survey
-from leafscope.survey.settings import Rules, Scale
+from leafscope.survey.job import SurveyJob
+from leafscope.survey.settings import Scale, SurveySettings
+from leafscope.survey.setup import Setup
+from leafscope.survey.summary import summarise
 
 EXACT = CountError(1, 0, 10)
 START = datetime(2026, 4, 6, 9)
@@ -26,14 +29,16 @@ LOW = 0.19
 """From this height, shoots in a `SMALL_FRAME` photo have the size that the demo model knows."""
 
 
-def card(counts=((100, 100),) * 10):
+def card(counts=((100, 100),) * 9 + ((10, 10),)):
     held_out = [PhotoCount(labelled=labelled, counted=counted) for labelled, counted in counts]
     return ModelCard(
         names=("shoot",),
         network="stand-in",
         strides=(8,),
         size=256,
+        tiling=Tiling(size=256, overlap=0.1),
         object_size=43,
+        confidence=0.5,
         held_out_counts=held_out,
     )
 
@@ -46,8 +51,9 @@ def boxes_at(centres, side=10):
 class DotDetector:
     """Finds the white dots of `write_dots`, from the pixels alone."""
 
-    path = Path(__file__)
-    confidence = 0.5
+    path = Path("dots.onnx")
+    digest = "dots"
+    confidence = 0.05
 
     def __init__(self):
         self.card = card()
@@ -57,6 +63,9 @@ class DotDetector:
         self.scales.append(scale)
         centres = cv2.connectedComponentsWithStats((pixels[..., 0] > 160).astype(np.uint8))[3]
         return boxes_at(centres[1:] + 0.5)
+
+    def flaw(self, pixels, *, scale=1.0):
+        return None
 
 
 def write_dots(path, field, shot):
@@ -82,7 +91,7 @@ def perfect_reading(field, shot: Shot, scale, name=None, drift=(0, 0)):
         yaw=shot.yaw,
     )
     found = boxes_at(shoots_seen(field, shot)[0])
-    return Reading(Path(name), name, name, metadata, view_of(metadata, scale, 43), found)
+    return Reading(Path(name), name, name, metadata, geometry_of(metadata, scale, 43), found)
 
 
 def plots_of(field):
@@ -97,24 +106,24 @@ def plots_of(field):
     ]
 
 
-def perfect_survey(field, shots, *, error=EXACT, rules=None, drifts=None):
-    scale = Scale(height=1.5)
+def perfect_survey(field, shots, *, error=EXACT, drifts=None, **settings):
     drifts = np.zeros((len(shots), 2)) if drifts is None else drifts
     readings = [
-        perfect_reading(field, shot, scale, drift=drift)
+        perfect_reading(field, shot, Scale(height=1.5), drift=drift)
         for shot, drift in zip(shots, drifts, strict=True)
     ]
-    return summarise(readings, plots_of(field), scale, rules or Rules(), error)
+    return summarise(readings, plots_of(field), SurveySettings(height=1.5, **settings), error)
 
 
-DOTS = Scale(height=1.5, shoot_size=0.1)
+def dot_job(photos, field=None, *, detector=None, job=None, **settings):
+    """Its results go beside the photos' folder. `job` holds SurveyJob's own keywords."""
+    source = PhotoSource.of(photos)
+    usual = {"height": 1.5, "shoot_size": 0.1, "out": source.folder.parent / "out"}
+    settings = SurveySettings(**usual | settings)
+    model = ShootModel.of(detector or DotDetector(), settings)
+    setup = Setup.read(settings, model, plots_of(field) if field else None)
+    return SurveyJob(source, setup, **job or {})
 
 
-def dot_survey(store, folder, field=None, **setup):
-    setup = {"scale": DOTS, "plots": plots_of(field) if field else ()} | setup
-    return Survey(store, Source(folder), DotDetector(), Setup(**setup))
-
-
-def counted(survey):
-    list(survey.add(survey.source.photos()))
-    return survey
+def detections_by(job):
+    return len(job.setup.model.detector.scales)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from leafscope.survey.ground.coverage import Sample
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.survey.checks.calibration import (
@@ -14,7 +15,6 @@ from leafscope.survey.checks.calibration import (
 )
 from leafscope.survey.checks.own_counts import read_counts
 from leafscope.survey.estimate import estimate
-from leafscope.survey.ground.coverage import Sample
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import DOTS, DotDetector, counted, dot_survey
 

@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from leafscope.cli.survey.options import parse_footprint
 from leafscope.core.errors import LeafscopeError
 from leafscope.records.store import default_store_path
 from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.simulate.flight_photos import write_photos
+from leafscope.survey.settings import parse_footprint
 from tests.survey.scenes import LOW, SMALL_FRAME
 
 MODEL = "--model", "demo-shoots"

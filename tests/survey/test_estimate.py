@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from leafscope.survey.ground.coverage import Sample
 from scipy import stats
 
 from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.survey.estimate import CountError, error_on_new_site, estimate
-from leafscope.survey.ground.coverage import Sample
 from tests.survey.scenes import EXACT, card, perfect_survey
 
 

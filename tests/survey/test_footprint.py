@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from leafscope.survey.readings import view_of
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Voice
@@ -9,7 +10,6 @@ from leafscope.core.photo_metadata import read_metadata
 from leafscope.simulate.flight import Shot
 from leafscope.survey.ground.cameras import NoFootprintError
 from leafscope.survey.ground.footprint import footprint_of
-from leafscope.survey.readings import view_of
 from leafscope.survey.settings import Scale
 from tests.survey.scenes import START, mavic
 

@@ -1,17 +1,22 @@
 import os
 import shutil
 import threading
+from datetime import timedelta
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from leafscope.records.surveys import past_plots
+from leafscope.core.errors import LeafscopeError
+from leafscope.records.runs import read_run
+from leafscope.simulate.flight import fly
 from leafscope.survey import watch
 from leafscope.survey.output.exports import as_json
-from leafscope.survey.output.report import claim_folder
-from leafscope.survey.readings import Reading
-from leafscope.survey.results import SurveyResult
-from leafscope.survey.watch import FolderState, Watcher
-from tests.survey.scenes import counted, dot_survey
+from leafscope.survey.plot_days import plot_days
+from leafscope.survey.stored import read_survey
+from tests.survey.scenes import START, detections_by, dot_job, write_dots
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 class Script(threading.Event):
@@ -36,75 +41,107 @@ def folder(tmp_path):
     return tmp_path / "share"
 
 
-def names(news):
-    return [item.name for item in news if isinstance(item, Reading)]
+def watching(folder, *steps, idle=None, **settings):
+    said = []
+    job = dot_job(folder, job={"watch": True, "idle": idle, "notify": said.append}, **settings)
+    job.said, job.stopping = said, Script(*steps) if idle is None else job.stopping
+    return job
 
 
-def test_a_preallocated_file_waits_although_its_size_and_date_never_change(
-    store, dotted_flight, folder
-):
-    whole = (dotted_flight[0] / "DJI_0012.JPG").read_bytes()
-    survey = dot_survey(store, folder)
+def test_a_preallocated_file_waits_although_its_size_and_date_never_change(photos, folder):
+    whole = (photos / "DJI_0012.JPG").read_bytes()
 
     def copy(share):
-        assert not survey.readings
+        assert not detections_by(job)
         (folder / "a.jpg").write_bytes(whole[: int(len(whole) * share)].ljust(len(whole), b"\0"))
         os.utime(folder / "a.jpg", (0, 0))
 
-    steps = [lambda share=share: copy(share) for share in (0, 0.5, 0.5, 0.5, 0.99, 1)]
-    assert names(Watcher(survey, Script(*steps))) == ["a.jpg"]
-    assert len(survey.detector.scales) == 1
-    assert not survey.unreadable
+    job = watching(folder, *(lambda s=share: copy(s) for share in (0, 0.5, 0.5, 0.5, 0.99, 1)))
+    result = job.run()
+    assert ([photo.name for photo in result.photos], result.unreadable) == (["a.jpg"], ())
+    assert detections_by(job) == 1
 
 
-def test_a_restart_counts_nothing_twice_and_records_nothing_short(store, dotted_flight, folder):
-    shutil.copytree(dotted_flight[0], folder, dirs_exist_ok=True)
-    first, stop = dot_survey(store, folder), threading.Event()
-    for _ in Watcher(first, stop):
-        if len(first.readings) == 5:
-            stop.set()
-    second = dot_survey(store, folder)
-    news = list(Watcher(second, Script()))
-    assert len(first.detector.scales) == 5
-    assert len(first.unreadable) == 7
-    assert names(news) == [f"DJI_{number:04}.JPG" for number in range(6, 13)]
-    assert all(len(item.photos) > 5 for item in news if isinstance(item, SurveyResult))
-    whole = counted(dot_survey(store, folder))
-    assert as_json(second, second.result()) == as_json(whole, whole.result())
+def test_an_uncompressed_picture_that_fills_up_is_counted_again(folder):
+    pixels = np.zeros((300, 400, 3), np.uint8)
+
+    def save(dots):
+        pixels[10, 10 : 10 + 4 * dots : 4] = 255
+        Image.fromarray(pixels).save(folder / "a.bmp")
+        os.utime(folder / "a.bmp", (0, 0))
+
+    save(2)
+    job = watching(folder, lambda: None, lambda: save(7), lambda: None)
+    assert [photo.count for photo in job.run().photos] == [7]
+    assert detections_by(job) == 2
 
 
-def test_renaming_clearing_and_losing_the_folder_lose_nothing(store, dotted_flight, folder):
-    shutil.copytree(dotted_flight[0], folder, dirs_exist_ok=True)
-    survey = dot_survey(store, folder)
-    script = Script(
+def test_a_restart_counts_nothing_twice_and_keeps_photos_that_were_moved_away(store, photos):
+    first = watching(photos)
+    first.run(lambda done: done == 5 and first.stop())
+    assert read_run(store, first.run_id).status == "stopped"
+    kept = shutil.move(photos / "DJI_0001.JPG", photos.parent)
+    second = watching(photos)
+    result = second.run()
+    assert (second.run_id, second.status) == (first.run_id, "done")
+    assert detections_by(first) + detections_by(second) == 12
+    assert all(m.values["count"] > 5 for m in second.said if m.code == "survey.so-far")
+    shutil.move(kept, photos)
+    assert as_json(result) == as_json(dot_job(photos).run())
+
+
+def test_renaming_clearing_and_losing_the_folder_lose_nothing(store, photos):
+    job = watching(
+        photos,
         lambda: None,
-        lambda: (folder / "DJI_0001.JPG").rename(folder / "first.jpg"),
-        lambda: (folder / "abandoned.jpg").write_bytes(bytes(999)),
-        lambda: shutil.rmtree(folder),
+        lambda: (photos / "DJI_0001.JPG").rename(photos / "first.jpg"),
+        lambda: (photos / "abandoned.jpg").write_bytes(bytes(999)),
+        lambda: shutil.rmtree(photos),
         lambda: None,
-        folder.mkdir,
+        photos.mkdir,
     )
-    news = list(Watcher(survey, script))
-    survey.record(survey.result())
-    assert [bool(item.error) for item in news if isinstance(item, FolderState)] == [True, False]
-    assert len(survey.detector.scales) == len(survey.readings) == 12
-    assert folder / "first.jpg" in survey.readings
-    assert not survey.unreadable
-    assert [plot.photos for plot in past_plots(store)] == [12]
+    result = job.run()
+    states = [each.code for each in job.said if "folder" in each.code]
+    assert states == ["survey.folder-lost", "survey.folder-back"]
+    assert detections_by(job) == len(result.photos) == 12
+    assert result.photo("first.jpg") and not result.unreadable
+    assert plot_days(store)[0].days[0].photos == 12
 
 
-def test_when_idle_it_ends_and_names_what_never_became_whole(store, dotted_flight, folder):
-    shutil.copytree(dotted_flight[0], folder, dirs_exist_ok=True)
-    os.truncate(folder / "DJI_0003.JPG", 3000)
-    survey = dot_survey(store, folder)
-    assert len(names(Watcher(survey, threading.Event(), idle=0))) == 11
-    assert list(survey.unreadable) == [folder / "DJI_0003.JPG"]
+@pytest.mark.parametrize(("later", "photos_kept"), [(timedelta(hours=1), 14), (timedelta(3), 2)])
+def test_an_emptied_folder_takes_a_second_battery_or_a_new_flight(
+    store, photos, field, later, photos_kept
+):
+    def refill():
+        shots = fly(field.plots, 1, 1, size=(684, 456), start=START + later)
+        for number, shot in enumerate(shots):
+            write_dots(photos / f"new-{number}.jpg", field, shot)
+
+    job = watching(photos, lambda: [file.unlink() for file in photos.iterdir()], refill)
+    assert len(job.run().photos) == read_survey(store, job.run_id).photos == photos_kept
+    assert plot_days(store)[0].days[0].photos >= 12
 
 
-def test_a_new_flight_does_not_replace_the_last_ones_report(store, dotted_flight, folder, tmp_path):
-    shutil.copytree(dotted_flight[0], folder, dirs_exist_ok=True)
-    survey, out = counted(dot_survey(store, folder)), tmp_path / "out"
-    (claim_folder(survey, out, watched=True) / "report.html").touch()
-    assert claim_folder(survey, out, watched=True) == out
-    shutil.copy(folder / "DJI_0001.JPG", folder / "DJI_0012.JPG")
-    assert claim_folder(survey, out, watched=True) == tmp_path / "out-2"
+def test_when_idle_it_ends_and_names_what_never_became_whole(photos):
+    os.truncate(photos / "DJI_0003.JPG", 3000)
+    result = watching(photos, idle=0).run()
+    assert len(result.photos) == 11
+    assert [each.name for each in result.unreadable] == ["DJI_0003.JPG"]
+
+
+def test_the_report_goes_on_in_its_folder_until_a_new_flight_comes(photos):
+    assert watching(photos).run().folder.name == watching(photos).run().folder.name == "out"
+    shutil.copy(photos / "DJI_0001.JPG", photos / "DJI_0012.JPG")
+    assert watching(photos).run().folder.name == "out-2"
+
+
+def test_a_watch_and_a_run_never_share_a_folder_and_no_folder_is_watched_twice(photos, folder):
+    def meanwhile():
+        results.append(dot_job(photos).run())
+        with pytest.raises(LeafscopeError, match="running"):
+            watching(folder).run()
+
+    results = []
+    results.append(watching(folder, meanwhile).run())
+    assert [result.folder.name for result in results] == ["out-2", "out"]
+    assert "DJI_0001" in (results[0].folder / "photos.csv").read_text()

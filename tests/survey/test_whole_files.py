@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from leafscope.core.errors import UnreadableImageError
-from leafscope.survey.whole_files import digest_if_whole
+from leafscope.survey.counting.whole_files import read_whole
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 400, 3), np.uint8))
 
@@ -20,7 +20,7 @@ def encoded(picture=PICTURE, form="JPEG", **options):
 def digest(tmp_path):
     def of(content):
         (tmp_path / "photo").write_bytes(content)
-        return digest_if_whole(tmp_path / "photo")
+        return read_whole(tmp_path / "photo").digest
 
     return of
 
@@ -32,10 +32,9 @@ def digest(tmp_path):
         {"progressive": True},
         {"comment": encoded(PICTURE.resize((16, 12))) + bytes(30_000)},
         {"form": "PNG"},
-        {"form": "TIFF"},
         {"form": "WEBP"},
     ],
-    ids=["plain", "progressive", "thumbnail and padding", "png", "tiff", "webp"],
+    ids=["plain", "progressive", "thumbnail and padding", "png", "webp"],
 )
 def test_a_preallocated_copy_is_not_whole_until_its_last_block(digest, options):
     whole = encoded(**options)
@@ -52,6 +51,24 @@ def test_a_cut_off_jpeg_and_one_with_a_block_missing(digest):
             digest(broken)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"optimize": True},
+        {"progressive": True},
+        {"form": "PNG", "compress_level": 0},
+        {"form": "BMP"},
+        {"form": "TIFF"},
+    ],
+    ids=["jpeg", "progressive", "png", "bmp", "tiff"],
+)
+def test_a_whole_picture_of_something_flat_is_not_cut_off(digest, options):
+    flat = Image.new("RGB", (640, 480) if "form" in options else (4000, 3000))
+    flat.paste(PICTURE.resize((64, 48)))
+    whole = encoded(flat, **options)
+    assert bytes(16 * 1024) in whole and digest(whole)
+
+
 def test_what_follows_the_picture_does_not_change_it(digest):
     whole = encoded()
     assert digest(whole) == digest(whole + bytes(50_000)) == digest(whole + encoded())
@@ -60,4 +77,4 @@ def test_what_follows_the_picture_does_not_change_it(digest):
 
 def test_real_photos_with_previews_are_whole(shared_data):
     photos = sorted((shared_data / "dji-photos").glob("*.JPG"))
-    assert len(set(map(digest_if_whole, photos))) == 3
+    assert len({read_whole(photo).digest for photo in photos}) == 3

@@ -1,153 +1,135 @@
-"""Surveys in the store: each photo's boxes, and each plot's result by day.
+"""A survey's photos in the store, and the cache of their boxes.
 
-`schema/1/surveys.sql` explains the fields.
+`schema/2/2-surveys.sql` explains the fields.
 """
 
+import json
 import sqlite3
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from leafscope.core.detections import Detections
+from leafscope.core.messages import Message
 from leafscope.records.store import storable, transaction
+
+SHOOT = ("shoot",)
+"""Whatever a model calls them, the classes that a survey counts are one."""
+_LISTED = "id, name, count, area_m2, latitude, longitude, taken, problem, digest"
+
+
+class BoxesKey(NamedTuple):
+    model: str
+    digest: str
+    settings: str
+
+
+@dataclass(frozen=True)
+class Boxes:
+    key: BoxesKey
+    faint: Detections
+    """Also those that score too low to count."""
+    flaw: str | None
 
 
 @dataclass(frozen=True)
 class PhotoRecord:
     name: str
-    size: int
-    modified_ns: int
+    size: int | None
+    modified_ns: int | None
     digest: str
+    count: int
     taken: str | None
     latitude: float | None
     longitude: float | None
     area_m2: float | None
-    problem: str | None
+    problem: Message | None
+    facts: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class PlotRecord:
-    name: str
-    flown: str | None
-    outline: str | None
-    photos: int
-    area_m2: float
-    density: float
-    low: float | None
-    high: float | None
-    threshold: float
-    verdict: str
-    advice: str | None
-    calibration: float | None
+def cached_keys(store: sqlite3.Connection, model: str) -> set[BoxesKey]:
+    query = "SELECT model, digest, settings FROM survey_boxes WHERE model = ?"
+    return {BoxesKey(*row) for row in store.execute(query, [model])}
 
 
-@dataclass(frozen=True)
-class PastPlot(PlotRecord):
-    model_digest: str
-    simulated: bool
+def cached_boxes(store: sqlite3.Connection, key: BoxesKey) -> Boxes | None:
+    query = "SELECT * FROM survey_boxes WHERE model = ? AND digest = ? AND settings = ?"
+    row = store.execute(query, key).fetchone()
+    return _boxes(row) if row else None
 
 
-def open_survey(
-    store: sqlite3.Connection,
-    source: Path,
-    settings: str,
-    *,
-    model: str,
-    model_digest: str,
-    simulated: bool,
-) -> int:
-    """The id of the survey with this source and these settings, which is made if it is new."""
-    key = {"source": storable(source), "settings": settings}
-    with transaction(store):
-        query = "SELECT id FROM surveys WHERE source = :source AND settings = :settings"
-        if known := store.execute(query, key).fetchone():
-            return int(known["id"])
-        made_by = {"model": model, "model_digest": model_digest, "simulated": simulated}
-        return _insert(store, "surveys", {**key, **made_by, "started": time.time()})
-
-
-def watched_folder(store: sqlite3.Connection, survey_id: int) -> Path | None:
-    """Where a watcher last wrote this survey's report."""
-    query = "SELECT folder FROM surveys WHERE id = ? AND watched AND folder IS NOT NULL"
-    row = store.execute(query, [survey_id]).fetchone()
-    return Path(row["folder"]) if row else None
-
-
-def set_folder(store: sqlite3.Connection, survey_id: int, folder: Path, *, watched: bool) -> None:
-    text = storable(folder.resolve())
-    with transaction(store):
-        store.execute("UPDATE surveys SET folder = NULL WHERE folder = ?", [text])
-        query = "UPDATE surveys SET folder = ?, watched = ? WHERE id = ?"
-        store.execute(query, [text, watched, survey_id])
-
-
-def last_photo(store: sqlite3.Connection, survey_id: int) -> tuple[str, str] | None:
-    """The name and digest of the photo that was added last."""
-    query = "SELECT name, digest FROM survey_photos WHERE survey_id = ? ORDER BY id DESC"
-    row = store.execute(query, [survey_id]).fetchone()
-    return (row["name"], row["digest"]) if row else None
-
-
-def known_digest(
-    store: sqlite3.Connection, survey_id: int, name: str, size: int, modified_ns: int
-) -> str | None:
-    """The digest of a file that was counted and has not changed since."""
+def photo_boxes(store: sqlite3.Connection, run_id: int, name: str) -> Boxes | None:
     row = store.execute(
-        "SELECT digest FROM survey_photos "
-        "WHERE survey_id = ? AND name = ? AND size = ? AND modified_ns = ?",
-        [survey_id, storable(name), size, modified_ns],
+        "SELECT survey_boxes.* FROM survey_photos JOIN survey_boxes ON survey_boxes.id = boxes_id "
+        "WHERE run_id = ? AND name = ?",
+        [run_id, storable(name)],
     ).fetchone()
-    return row["digest"] if row else None
+    return _boxes(row) if row else None
 
 
-def known_boxes(
-    store: sqlite3.Connection, survey_id: int, digest: str, names: Sequence[str]
-) -> Detections | None:
-    query = "SELECT boxes FROM survey_photos WHERE survey_id = ? AND digest = ?"
-    row = store.execute(query, [survey_id, digest]).fetchone()
-    if row is None:
-        return None
-    table = np.frombuffer(row["boxes"], "<f4").reshape(-1, 6)
-    return Detections.of(table[:, :4], table[:, 4], table[:, 5], names)
-
-
-def save_photo(
-    store: sqlite3.Connection, survey_id: int, photo: PhotoRecord, found: Detections
-) -> None:
-    """Add a photo, or replace the one of that name."""
-    boxes = np.column_stack([found.boxes, found.scores, found.classes]).astype("<f4").tobytes()
-    values = {"survey_id": survey_id, **asdict(photo), "count": len(found), "boxes": boxes}
-    _insert(store, "survey_photos", values)
-
-
-def save_plots(store: sqlite3.Connection, survey_id: int, plots: Iterable[PlotRecord]) -> None:
-    """Add results. Each replaces this survey's earlier one for the same plot and day."""
-    with transaction(store):
-        for plot in plots:
-            store.execute(
-                "DELETE FROM survey_plots "
-                "WHERE survey_id = ? AND name = ? AND date(flown) IS date(?)",
-                [survey_id, storable(plot.name), plot.flown],
-            )
-            values = {"survey_id": survey_id, **asdict(plot), "recorded": time.time()}
-            _insert(store, "survey_plots", values)
-
-
-def past_plots(store: sqlite3.Connection) -> list[PastPlot]:
-    """Every result, in the order recorded."""
-    columns = ", ".join(field.name for field in fields(PastPlot))
+def known_digests(store: sqlite3.Connection, source: str) -> dict[tuple[str, int, int], str]:
+    """By name, size and time of change, for each file that a survey of this folder has read."""
     rows = store.execute(
-        f"SELECT {columns} FROM survey_plots JOIN surveys ON surveys.id = survey_id "
-        "ORDER BY survey_plots.id"
+        "SELECT name, size, modified_ns, digest FROM survey_photos JOIN surveys USING (run_id) "
+        "WHERE source = ? AND facts IS NOT NULL ORDER BY survey_photos.id",
+        [storable(source)],
     )
-    return [replace(PastPlot(*row), simulated=bool(row["simulated"])) for row in rows]
+    return {(name, size, modified_ns): digest for name, size, modified_ns, digest in rows}
 
 
-def _insert(store: sqlite3.Connection, table: str, values: Mapping[str, object]) -> int:
-    marks = ", ".join("?" * len(values))
-    cells = [storable(value) if isinstance(value, str) else value for value in values.values()]
-    query = f"INSERT OR REPLACE INTO {table} ({', '.join(values)}) VALUES ({marks})"
-    return store.execute(query, cells).lastrowid or 0
+def save_photo(store: sqlite3.Connection, run_id: int, photo: PhotoRecord, boxes: Boxes) -> None:
+    """Add a photo, or replace the run's own of that name."""
+    faint = boxes.faint
+    packed = np.column_stack([faint.boxes, faint.scores, faint.classes]).astype("<f4").tobytes()
+    values = vars(photo) | {
+        "run_id": run_id,
+        "name": storable(photo.name),
+        "problem": photo.problem and json.dumps(photo.problem.as_json()),
+        "facts": json.dumps(photo.facts),
+    }
+    with transaction(store):
+        store.execute(
+            "INSERT OR IGNORE INTO survey_boxes (model, digest, settings, flaw, boxes) "
+            "VALUES (?, ?, ?, ?, ?)",
+            [*boxes.key, boxes.flaw, packed],
+        )
+        query = "SELECT id FROM survey_boxes WHERE model = ? AND digest = ? AND settings = ?"
+        values["boxes_id"] = store.execute(query, boxes.key).fetchone()["id"]
+        store.execute(
+            f"INSERT INTO survey_photos ({', '.join(values)}) VALUES (:{', :'.join(values)}) "
+            f"ON CONFLICT (run_id, name) DO UPDATE SET {', '.join(f'{k} = :{k}' for k in values)}",
+            values,
+        )
+
+
+def keep_only(store: sqlite3.Connection, run_id: int, names: Collection[str]) -> None:
+    """Forget the run's other photos."""
+    store.execute(
+        "DELETE FROM survey_photos "
+        "WHERE run_id = ? AND name NOT IN (SELECT value FROM json_each(?))",
+        [run_id, json.dumps([storable(name) for name in names], ensure_ascii=False)],
+    )
+
+
+def counted_photos(store: sqlite3.Connection, run_id: int) -> list[dict[str, Any]]:
+    """The last one counted comes first."""
+    query = f"SELECT {_LISTED} FROM survey_photos WHERE run_id = ? ORDER BY id DESC"
+    return [
+        {**row, "problem": row["problem"] and Message.from_json(json.loads(row["problem"]))}
+        for row in store.execute(query, [run_id])
+    ]
+
+
+def photo_facts(store: sqlite3.Connection, run_id: int) -> list[tuple[str, dict[str, Any]]]:
+    """Each photo's digest and facts, in the order counted."""
+    query = "SELECT digest, facts FROM survey_photos WHERE run_id = ? AND facts IS NOT NULL"
+    rows = store.execute(f"{query} ORDER BY id", [run_id])
+    return [(digest, json.loads(facts)) for digest, facts in rows]
+
+
+def _boxes(row: sqlite3.Row) -> Boxes:
+    table = np.frombuffer(row["boxes"], "<f4").reshape(-1, 6)
+    faint = Detections.of(table[:, :4], table[:, 4], np.zeros(len(table)), SHOOT)
+    return Boxes(BoxesKey(row["model"], row["digest"], row["settings"]), faint, row["flaw"])

@@ -47,6 +47,8 @@ class PhotoResult:
     used_m2: float = 0
     reason: Message | None = None
     """Why it adds no ground to a plot."""
+    image: str | None = None
+    """Its path as the user wrote it."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ class PlotResult:
 class Unreadable:
     name: str
     reason: Message
+    image: str | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,11 @@ class ModelUsed:
     simulated: bool
     classes: tuple[str, ...]
     """Those that were counted."""
+
+    @property
+    def title(self) -> str:
+        file = Path(self.path)
+        return file.parent.name if file.stem == "model" else file.stem
 
 
 @dataclass(frozen=True)

@@ -216,22 +216,6 @@ def require_between(option: str, value: float | None, least: float, most: float,
 
 
 @dataclass(frozen=True)
-class Rules:
-    """How counts become verdicts."""
-
-    threshold: float = THRESHOLD
-    """Shoots per square metre above which a plot is ready."""
-    height_error: float = 0
-    """How far the height may be off for the whole flight, in metres."""
-    name: str = "All photos"
-    """Of the one plot that the photos make where no boundaries are given."""
-
-    def __post_init__(self) -> None:
-        require_between("--threshold", self.threshold, 0.001, 1e6, "shoots per m²")
-        require_between("--height-error", self.height_error, 0, 10, "metres")
-
-
-@dataclass(frozen=True)
 class FlightSettings:
     """How a planned route is to be flown. Lengths are in metres."""
 

@@ -14,7 +14,7 @@ def test_a_survey_of_uploaded_photos(page, tmp_path):
     page.set_input_files("#boundaries", plots)
     page.get_by_text("More settings").click()
     page.get_by_label("The photos were resized").check()
-    page.get_by_label("Height above the canopy").fill(str(HEIGHT))
+    page.locator("[name=height]").fill(str(HEIGHT))
     page.keyboard.press("Enter")
 
     expect(page.locator(".headline")).to_have_text(f"Pick {MARKUP} first.")

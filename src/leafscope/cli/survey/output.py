@@ -1,60 +1,42 @@
 """Showing a survey's result in the terminal."""
 
-from collections import Counter
-from pathlib import Path
+from collections import defaultdict
 
 import typer
 
 from leafscope.cli.output import say, show, show_json, show_table
-from leafscope.inference.model_file import SIMULATED_NOTE
-from leafscope.survey.output.density_map import VERDICT_WORDS
+from leafscope.core.messages import Message
 from leafscope.survey.output.exports import as_json
-from leafscope.survey.output.report import REPORT, claim_folder, headline, write_outputs
-from leafscope.survey.results import PlotResult, SurveyResult
-from leafscope.survey.run import Survey
+from leafscope.survey.output.report import REPORT
+from leafscope.survey.result import VERDICTS, PlotResult, SurveyResult
 
-_MOST_REASONS = 8
 _MOST_PHOTO_ROWS = 30
+_INTERRUPTED = 130
 
 
-def finish(survey: Survey, out: Path, *, as_machine: bool, watched: bool = False) -> None:
-    """Record, write and show the result. Exits with 1 if a photo could not be read."""
-    for problem in survey.unreadable.values():
-        say(f"Skipped {problem}")
-    if not survey.readings and not watched:
-        say("Error: no photo could be read")
-        raise typer.Exit(2)
-    result = survey.result()
-    survey.record(result)
-    folder = out if watched else claim_folder(survey, out)
-    write_outputs(folder, survey, result)
-    if survey.detector.card.simulated:
-        say(SIMULATED_NOTE)
+def finish(result: SurveyResult, *, as_machine: bool) -> None:
+    """Exits with 1 if a photo could not be read."""
+    if result.folder is None:
+        say(result.notes[0])
+        raise typer.Exit(_INTERRUPTED)
+    for each in result.unreadable:
+        say(Message("survey.skipped", photo=each.image, reason=each.reason))
+    if result.model.simulated:
+        say(Message("inference.limit-simulated"))
     _say_unused(result)
     for note in result.notes:
         say(note)
     if as_machine:
-        show_json(as_json(survey, result))
+        show_json(as_json(result))
     else:
         _show_result(result)
-    say(f"Report: {folder / REPORT}")
-    if survey.unreadable:
+    say(Message("survey.report-at", file=result.folder / REPORT))
+    if result.unreadable:
         raise typer.Exit(1)
 
 
-def running_line(result: SurveyResult) -> str:
-    plots = (
-        f"{plot.name} {plot.estimate.density:.1f}/m² {VERDICT_WORDS[plot.estimate.verdict]}"
-        for plot in result.plots
-        if plot.estimate.density is not None
-    )
-    shoots = sum(len(photo.reading.found) for photo in result.photos)
-    return f"After {len(result.photos)} photos: {'; '.join(plots) or f'{shoots} shoots'}"
-
-
 def interval(plot: PlotResult) -> str | None:
-    low, high = plot.estimate.low, plot.estimate.high
-    return None if low is None else f"{low:.1f} to {high:.1f}"
+    return None if plot.low is None else f"{plot.low:.1f} to {plot.high:.1f}"
 
 
 def tenths(value: float | None) -> str | None:
@@ -62,35 +44,48 @@ def tenths(value: float | None) -> str | None:
 
 
 def _show_result(result: SurveyResult) -> None:
-    if not any(plot.order for plot in result.plots):
-        shown = result.photos[:_MOST_PHOTO_ROWS]
-        show_table(("photo", "shoots"), ((p.reading.name, len(p.reading.found)) for p in shown))
-        if len(shown) < len(result.photos):
-            show(f"…and {len(result.photos) - len(shown)} more, in photos.csv")
+    plots = result.plots
+    if any(plot.order for plot in plots):
+        header = ["order", "plot", "verdict", "shoots/m²", "95% interval", "photos", "flown"]
+        show_table(header, map(_row, plots))
+        if any(plot.checked or plot.kg is not None for plot in plots):
+            header = ["plot", "spot checks", "hectares", "kg", "95% interval", "picker-days"]
+            show_table(header, map(_harvest_row, plots))
     else:
-        rows = (
-            (
-                plot.order,
-                plot.name,
-                VERDICT_WORDS[plot.estimate.verdict],
-                tenths(plot.estimate.density),
-                interval(plot),
-                plot.photos,
-            )
-            for plot in result.plots
-        )
-        show_table(("order", "plot", "verdict", "shoots/m²", "95% interval", "photos"), rows)
-        for plot in result.plots:
-            if plot.estimate.advice:
-                show(f"{plot.name}: {plot.estimate.advice}")
-    show(headline(result))
+        shown = result.photos[:_MOST_PHOTO_ROWS]
+        show_table(("photo", "shoots"), ((photo.name, photo.count) for photo in shown))
+        if more := len(result.photos) - len(shown):
+            show(Message("survey.more-in-table", count=more))
+    for plot in plots:
+        if plot.advice:
+            show(Message("survey.about", subject=plot.title, what=plot.advice))
+    if result.shoot_size and not result.settings.shoot_size:
+        show(Message("survey.basis-size-found", centimetres=100 * result.shoot_size))
+    show(result.headline)
+
+
+def _row(plot: PlotResult) -> tuple[object, ...]:
+    verdict, day = VERDICTS[plot.verdict], plot.flown and plot.flown.date()
+    return plot.order, plot.title, verdict, tenths(plot.density), interval(plot), plot.photos, day
+
+
+def _harvest_row(plot: PlotResult) -> tuple[object, ...]:
+    return (
+        plot.title,
+        plot.checked and plot.checked.squares,
+        plot.hectares and f"{plot.hectares:.3f}",
+        tenths(plot.kg),
+        None if plot.kg_low is None else f"{plot.kg_low:.1f} to {plot.kg_high:.1f}",
+        tenths(plot.picker_days),
+    )
 
 
 def _say_unused(result: SurveyResult) -> None:
-    reasons = Counter(photo.reason for photo in result.photos if photo.reason)
-    first = {photo.reason: photo.reading.name for photo in reversed(result.photos)}
-    for reason, photos in reasons.most_common(_MOST_REASONS):
-        others = f" and {photos - 1} more" if photos > 1 else ""
-        say(f"{first[reason]}{others}: {reason}")
-    if len(reasons) > _MOST_REASONS:
-        say("The report names more photos that add nothing to a density.")
+    """One line for each kind of reason."""
+    by_kind = defaultdict(list)
+    for photo in result.photos:
+        if photo.reason:
+            by_kind[photo.reason.code].append(photo)
+    for first, *others in by_kind.values():
+        many = Message("survey.and-more", photo=first.name, count=len(others))
+        say(Message("survey.about", subject=many if others else first.name, what=first.reason))

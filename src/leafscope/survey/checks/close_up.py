@@ -36,6 +36,6 @@ def proposed_dots(
     piece = np.ascontiguousarray(pixels[y1:y2, x1:x2])
     found = detector(piece, scale=photo.resampling, thorough=True)
     counted = np.isin(np.array(found.names)[found.classes], classes)
-    dots = (centres(found.boxes[counted]).astype(float) + (x1, y1)).round(1)
+    dots = (centres(found.boxes[counted]).astype(float) + np.array([x1, y1])).round(1)
     shown: Floats = dots[((dots >= view[:2]) & (dots < view[2:])).all(axis=1)]
     return shown

@@ -16,8 +16,8 @@ from leafscope.datasets.names import match_names
 from leafscope.inference.model_file import ModelCard
 from leafscope.survey.checks.session import SpotChecks
 from leafscope.survey.checks.squares import DRAWN
-from leafscope.survey.result import PhotoResult, SurveyResult
 from leafscope.survey.counting.whole_files import read_whole
+from leafscope.survey.result import PhotoResult, SurveyResult
 
 _SAME_SHAPE = 0.02
 

@@ -14,7 +14,7 @@ from leafscope.records.store import transaction
 from leafscope.survey.checks import records
 from leafscope.survey.checks.progress import Progress, next_plot, progress_of
 from leafscope.survey.checks.records import StoredSquare
-from leafscope.survey.checks.squares import DRAWN, cut, chances_of
+from leafscope.survey.checks.squares import DRAWN, chances_of, cut
 from leafscope.survey.result import PhotoResult, SurveyResult, UsedGround
 from leafscope.survey.stored import boxes_of
 

@@ -7,17 +7,20 @@ from statistics import median
 import numpy as np
 from scipy.spatial import KDTree
 
-from leafscope.survey.ground.geography import to_metres
-from leafscope.survey.readings import Reading, view_of
+from leafscope.core.messages import Message
+from leafscope.geo.geography import to_metres
+from leafscope.survey.counting.readings import Reading, geometry_of
 from leafscope.survey.settings import Scale
 
 _NEIGHBOURS = 4
 _ALTITUDE_SLACK = 1.0
 _STEEPEST_SLOPE = 1.0
 _WORTH_A_NOTE = 3
+_TALLEST_BUSH = 2
+FOOT = 0.3048
 
 
-def off_height(readings: Sequence[Reading]) -> dict[Reading, str]:
+def off_height(readings: Sequence[Reading]) -> dict[Reading, Message]:
     """One flight's photos whose altitude no hillside explains, so that a stated scale fails."""
     known = [r for r in readings if r.metadata.position and r.metadata.above_take_off is not None]
     if len(known) < 3:
@@ -29,31 +32,37 @@ def off_height(readings: Sequence[Reading]) -> dict[Reading, str]:
     steps = altitudes - np.median(altitudes[nearest], axis=1)
     allowed = _ALTITUDE_SLACK + _STEEPEST_SLOPE * np.median(distances[:, 1:], axis=1)
     return {
-        reading: f"taken {abs(step):.1f} m {'higher' if step > 0 else 'lower'} than the photos "
-        "around it, so the stated scale does not hold for it"
+        reading: Message("survey.higher" if step > 0 else "survey.lower", metres=abs(step))
         for reading, step, most in zip(known, steps, allowed, strict=True)
         if abs(step) > most
     }
 
 
-def height_notes(readings: Sequence[Reading], scale: Scale) -> list[str]:
+def height_notes(readings: Sequence[Reading], scale: Scale) -> list[Message]:
     altitudes = {r: metres for r in readings if (metres := r.metadata.above_take_off) is not None}
     if not altitudes:
         return []
     if not scale.is_known:
         first, altitude = next(iter(altitudes.items()))
-        footprint = view_of(first.metadata, replace(scale, canopy_height=0), None).footprint
+        footprint = geometry_of(first.metadata, replace(scale, canopy_height=0), None).footprint
         if footprint is None:
             return []
         across, up = footprint.sides
-        return [
-            f"{first.name} was taken {altitude:g} m above take-off, and at that level covers "
-            f"{across:.1f} m × {up:.1f} m. The canopy may be higher or lower."
-        ]
+        level = {"altitude": altitude, "across": across, "up": up}
+        return [Message("survey.at-take-off-level", photo=first.name, **level)]
     altitude = median(altitudes.values())
-    if scale.height is None or abs(altitude - scale.height) < _WORTH_A_NOTE:
+    if scale.height is None:
+        return []
+    canopy, in_metres = altitude - scale.height, scale.height * FOOT
+    # A bush stands above the ground that the drone took off from, and seldom far below it.
+    if canopy < -_ALTITUDE_SLACK and 0 <= altitude - in_metres <= _TALLEST_BUSH:
+        return [
+            Message(
+                "survey.height-in-feet", altitude=altitude, height=scale.height, metres=in_metres
+            )
+        ]
+    if abs(canopy) < _WORTH_A_NOTE:
         return []
     return [
-        f"The drone flew {altitude:.1f} m above take-off. --height {scale.height:g} holds only "
-        f"if the canopy is at {altitude - scale.height:+.1f} m from there."
+        Message("survey.height-unlikely", altitude=altitude, height=scale.height, canopy=canopy)
     ]

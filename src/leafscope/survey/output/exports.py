@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import shapely
 
+from leafscope.core.messages import Message, Voice
 from leafscope.core.outputs import write_text
 from leafscope.core.tables import write_csv
-from leafscope.survey.ground.coverage import outline_of
-from leafscope.survey.results import PhotoResult, PlotResult, SurveyResult
-from leafscope.survey.run import Survey
+from leafscope.survey.result import PhotoResult, PlotResult, SurveyResult
 
 PHOTO_COLUMNS = (
     *("image", "count", "area_m2", "density", "latitude", "longitude"),
@@ -20,68 +20,88 @@ PHOTO_COLUMNS = (
 PLOT_COLUMNS = (
     *("name", "density", "low", "high", "verdict"),
     *("order", "photos", "count", "area_m2", "flown", "advice"),
+    *("hectares", "kg", "kg_low", "kg_high", "picker_days"),
 )
+TABLES = ("plots.csv", "photos.csv", "plots.geojson", "photos.geojson")
+WHOLE = "survey.json"
+_ENGLISH = Voice(audience="terminal")
 
 
-def photo_row(photo: PhotoResult) -> dict[str, Any]:
-    metadata, footprint = photo.reading.metadata, photo.reading.view.footprint
+def photo_row(result: SurveyResult, photo: PhotoResult) -> dict[str, Any]:
     values = (
-        str(photo.reading.path),
-        len(photo.reading.found),
-        _rounded(footprint.area if footprint else None, 4),
+        photo.image or str(result.path_of(photo)),
+        photo.count,
+        _rounded(photo.area_m2, 4),
         _rounded(photo.density, 3),
-        *(_rounded(degrees, 8) for degrees in metadata.position or (None, None)),
-        *(_rounded(side, 3) for side in (footprint.sides if footprint else (None, None))),
-        metadata.taken.isoformat() if metadata.taken else None,
+        *(_rounded(degrees, 8) for degrees in photo.position or (None, None)),
+        *(_rounded(side, 3) for side in photo.sides_m or (None, None)),
+        photo.taken.isoformat() if photo.taken else None,
         photo.plot,
-        round(photo.used_area, 4),
-        photo.reason,
+        round(photo.used_m2, 4),
+        english(photo.reason),
     )
-    return dict(zip(PHOTO_COLUMNS, values, strict=True))
+    row = dict(zip(PHOTO_COLUMNS, values, strict=True))
+    return row | {"reason_code": photo.reason and photo.reason.code}
 
 
-def plot_row(plot: PlotResult) -> dict[str, Any]:
-    estimate = plot.estimate
+def plot_row(result: SurveyResult, plot: PlotResult) -> dict[str, Any]:
+    is_weighed = result.settings.shoot_grams or plot.kg is not None
     values = (
         plot.name,
-        *(_rounded(value, 3) for value in (estimate.density, estimate.low, estimate.high)),
-        estimate.verdict,
-        plot.order,
-        plot.photos,
-        plot.count,
-        round(plot.area, 4),
+        *(_rounded(value, 3) for value in (plot.density, plot.low, plot.high)),
+        *(plot.verdict, plot.order, plot.photos, plot.count, round(plot.area_m2, 4)),
         plot.flown.isoformat() if plot.flown else None,
-        estimate.advice,
+        english(plot.advice),
+        _rounded(plot.hectares, 6) if is_weighed else None,
+        *(_rounded(value, 4) for value in (plot.kg, plot.kg_low, plot.kg_high, plot.picker_days)),
     )
-    return dict(zip(PLOT_COLUMNS, values, strict=True))
-
-
-def as_json(survey: Survey, result: SurveyResult) -> dict[str, Any]:
-    error = survey.count_error
-    return {
-        "photos": [photo_row(photo) for photo in result.photos],
-        "plots": [plot_row(plot) for plot in result.plots],
-        "unreadable": [
-            {"image": str(path), "reason": str(problem.reason)}
-            for path, problem in sorted(survey.unreadable.items())
-        ],
-        "threshold": survey.setup.rules.threshold,
-        "calibration": round(error.factor, 4) if error.calibrated else None,
-        "simulated": survey.detector.card.simulated,
-        "notes": result.notes,
+    return dict(zip(PLOT_COLUMNS, values, strict=True)) | {
+        "advice_code": plot.advice and plot.advice.code,
+        "checked": plot.checked and {k: _rounded(v, 1) for k, v in asdict(plot.checked).items()},
+        "old": plot.is_old,
     }
 
 
-def write_tables(folder: Path, result: SurveyResult) -> None:
-    photos = [photo_row(photo) for photo in result.photos]
-    plots = [plot_row(plot) for plot in result.plots]
-    write_csv(folder / "photos.csv", PHOTO_COLUMNS, (row.values() for row in photos))
-    write_csv(folder / "plots.csv", PLOT_COLUMNS, (row.values() for row in plots))
-    outlines = (outline_of(photo.reading) for photo in result.photos)
-    write_geojson(folder / "photos.geojson", zip(outlines, photos, strict=True))
-    write_geojson(
-        folder / "plots.geojson", zip((p.outline for p in result.plots), plots, strict=True)
-    )
+def as_json(result: SurveyResult) -> dict[str, Any]:
+    return {
+        "photos": [photo_row(result, photo) for photo in result.photos],
+        "plots": [plot_row(result, plot) for plot in result.plots],
+        "unreadable": [
+            {
+                "image": each.image or str(result.path_of(each)),
+                "reason": english(each.reason),
+                "reason_code": each.reason.code,
+            }
+            for each in result.unreadable
+        ],
+        "threshold": result.settings.threshold,
+        "calibration": _rounded(result.calibration, 4),
+        "shoot_size": _rounded(result.shoot_size, 4),
+        "simulated": result.model.simulated,
+        "notes": [english(note) for note in result.notes],
+        "note_codes": [note.code for note in result.notes],
+        "headline": english(result.headline),
+    }
+
+
+def english(message: Message | None) -> str | None:
+    return _ENGLISH.say(message) if message else None
+
+
+def write_table(file: Path, result: SurveyResult) -> None:
+    """One of `TABLES`, or `WHOLE`, by the file's name."""
+    if file.name == WHOLE:
+        write_text(file, json.dumps(as_json(result)) + "\n")
+        return
+    if file.stem == "plots":
+        rows = [(plot.outline, plot_row(result, plot)) for plot in result.plots]
+    else:
+        rows = [(photo.outline, photo_row(result, photo)) for photo in result.photos]
+    if file.suffix == ".csv":
+        columns = PLOT_COLUMNS if file.stem == "plots" else PHOTO_COLUMNS
+        write_csv(file, columns, ([row[column] for column in columns] for _, row in rows))
+    else:
+        write_geojson(file, rows)
 
 
 def write_geojson(

@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -10,10 +9,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import shapely
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.records.surveys import PastPlot, past_plots
+from leafscope.survey.plot_days import PlotDay as PastPlot
+from leafscope.survey.plot_days import plot_days
 
 FLIGHT_KEYS = ("flown", "density", "low", "high", "verdict", "photos", "simulated")
 LEAST_FLIGHTS = 3
@@ -48,7 +47,9 @@ class PlotHistory:
             "name": self.name,
             "threshold": self.threshold,
             "flights": [
-                {key: getattr(flight, key) for key in FLIGHT_KEYS} for flight in self.flights
+                {key: getattr(flight, key) for key in FLIGHT_KEYS}
+                | {"flown": flight.flown.isoformat()}
+                for flight in self.flights
             ],
             "ready_on": day,
             "earliest": earliest,
@@ -59,45 +60,25 @@ class PlotHistory:
 
 
 def flown(flight: PastPlot) -> datetime:
-    return datetime.fromisoformat(flight.flown or "")
+    return flight.flown
 
 
 def read_history(
     store: sqlite3.Connection, threshold: float | None = None, only: str | None = None
 ) -> list[PlotHistory]:
     """By default each plot has the threshold of its latest flight. Undated flights are left out."""
-    namesakes: dict[tuple[str, bool], list[list[PastPlot]]] = defaultdict(list)
-    dated = [flight for flight in past_plots(store) if flight.flown]
-    names = sorted({flight.name for flight in dated})
+    series = plot_days(store)
+    names = sorted({each.name for each in series})
     if only is not None and only not in names:
         raise LeafscopeError(f"no plot is named {only!r}. Recorded: {', '.join(names) or 'none'}")
-    for flight in dated:
-        if only in (None, flight.name):
-            places = namesakes[flight.name, flight.simulated]
-            place = next((place for place in places if _same_ground(place[-1], flight)), None)
-            if place is None:
-                places.append([flight])
-            else:
-                place.append(flight)
     histories = []
-    for (name, simulated), places in sorted(namesakes.items()):
-        for number, place in enumerate(places, 1):
-            flights = sorted({flown(flight).date(): flight for flight in place}.values(), key=flown)
-            label = name + f" (site {number})" * (len(places) > 1) + " (simulated)" * simulated
-            wanted = threshold or flights[-1].threshold
-            histories.append(PlotHistory(label, flights, wanted, forecast(flights, wanted)))
+    for each in (each for each in series if only in (None, each.name)):
+        label = (
+            each.name + f" (site {each.site})" * bool(each.site) + " (simulated)" * each.simulated
+        )
+        wanted = threshold or each.days[-1].threshold
+        histories.append(PlotHistory(label, each.days, wanted, forecast(each.days, wanted)))
     return histories
-
-
-def _same_ground(one: PastPlot, other: PastPlot) -> bool:
-    """Two estates may each have a plot called A."""
-    if one.outline is None or other.outline is None:
-        return one.outline == other.outline
-    first, second = shapely.from_geojson([one.outline, other.outline])
-    # About 3 m: the satellite error between two flights along one row.
-    slack = 3e-5
-    first, second = first.buffer(slack), second.buffer(slack)
-    return bool((first & second).area >= min(first.area, second.area) / 2)
 
 
 def forecast(flights: Sequence[PastPlot], threshold: float) -> Forecast:

@@ -65,7 +65,7 @@ def save_field_record(store: sqlite3.Connection, record: FieldRecord) -> int:
             if is_twin and old.is_of(record.plot, record.outline, record.simulated):
                 remove_field_record(store, old.id)
         query = (
-            "INSERT INTO field_records (kind, plot, outline, simulated, day, amount, run_id, shoots)"
+            "INSERT INTO field_records(kind, plot, outline, simulated, day, amount, run_id, shoots)"
             " VALUES (:kind, :plot, :outline, :simulated, :day, :amount, :run_id, :shoots)"
         )
         return store.execute(query, vars(record) | stored).lastrowid or 0

@@ -1,58 +1,89 @@
-"""Surveys: starting one, following it, and the plots' history."""
+"""Surveys: starting one, following it, and its photos and files."""
 
-from dataclasses import asdict
-from functools import partial
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, HTMLResponse
 
 from leafscope.core.detections import Detections
 from leafscope.core.images import SUFFIXES, upright_size
-from leafscope.records.events import Record
+from leafscope.core.messages import Message
+from leafscope.geo.boundaries import SUFFIXES as BOUNDARY_SUFFIXES
 from leafscope.records.store import open_store
-from leafscope.survey.settings import THRESHOLD
-from leafscope.survey.whole_files import digest_if_whole
+from leafscope.records.surveys import counted_photos
+from leafscope.survey import stored
+from leafscope.survey.counting.shoot_model import counted
+from leafscope.survey.outcome import current_result
+from leafscope.survey.output.exports import as_json, english
+from leafscope.survey.output.plot_map import lay_out
+from leafscope.survey.output.report import OUTPUTS, write_output
+from leafscope.survey.result import FORMAT_VERSION
+from leafscope.survey.settings import PlotSettings
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import thumbnail, whole_picture
-from leafscope.web.files.result_files import downloads_in, serve_result
+from leafscope.web.files.result_files import own_file, serve_result
 from leafscope.web.language import language_of
 from leafscope.web.rendering import Json, page
 from leafscope.web.schemas import Id, Most, Progress
 from leafscope.web.station import Here, Station
-from leafscope.web.survey import plot_map, records, schemas
-from leafscope.web.survey.surveying import BOUNDARY_SUFFIXES, SurveyRequest
+from leafscope.web.survey import schemas
 
 api, pages = APIRouter(), APIRouter()
 _MOST_LISTED = 100
 _MOST_PICTURED = 8
+_MOST_EARLIER_BOUNDARIES = 5
 _KEPT_BY_BROWSER = {"cache-control": "private, max-age=3600"}
 
 
 @pages.get("/survey")
-def surveys_page(request: Request, station: Here) -> Response:
+def surveys_page(request: Request, station: Here, like: Id | None = None) -> Response:
+    """`like` is a survey whose folder and settings fill the form."""
+    given = PlotSettings(model=station.surveying.default_model).model_dump()
+    with open_store(station.store) as store:
+        surveys = stored.list_surveys(store, _MOST_LISTED)
+        model = stored.read_survey(store, like) if like else None
+    if model:
+        given |= {key: value for key, value in model.run.settings.items() if key in given}
+    bounded = [
+        s
+        for s in (*surveys[::-1], model)
+        if s and s.run.settings.get("plots") not in (None, "folders")
+    ]
+    by_file = {Path(survey.run.settings["plots"]).name: survey for survey in bounded}
     return page(
         request,
         "surveys.html",
-        **_listing(station),
+        surveys=surveys,
+        like=model,
+        given=given,
+        earlier_boundaries=sorted(
+            by_file.items(), key=lambda pair: (pair[1] is not model, -pair[1].id)
+        )[:_MOST_EARLIER_BOUNDARIES],
         models=station.models.names,
         folders=station.folders.choices(),
         has_folders=station.has_folders,
-        boundaries=station.folders.choices(BOUNDARY_SUFFIXES),
+        boundaries=[
+            choice
+            for choice in station.folders.choices([s for s in BOUNDARY_SUFFIXES if s != ".json"])
+            if not choice.path.is_relative_to(station.out)
+        ],
+        boundary_suffixes=[suffix for suffix in BOUNDARY_SUFFIXES if suffix != ".shp"],
         calibrations=station.folders.choices([".json"]),
         limits=station.uploads.limits,
         suffixes=sorted(SUFFIXES),
-        threshold=THRESHOLD,
     )
 
 
 @pages.get("/survey/list")
 def surveys_part(request: Request, station: Here) -> Response:
-    return page(request, "parts/surveys.html", **_listing(station))
+    with open_store(station.store) as store:
+        return page(request, "parts/surveys.html", surveys=stored.list_surveys(store, _MOST_LISTED))
 
 
-@pages.get("/survey/{survey_id}")
+@pages.get("/survey/{survey_id:int}")
 def survey_page(request: Request, station: Here, survey_id: Id) -> Response:
     return page(request, "survey.html", **_progress(station, survey_id))
 
@@ -85,8 +116,15 @@ async def picture(station: Here, survey_id: Id, photo_id: Id, small: bool = Fals
 
 
 @api.post("/surveys", status_code=202)
-def start_survey(station: Here, asked: SurveyRequest) -> schemas.StartedSurvey:
+def start_survey(station: Here, asked: schemas.SurveyRequest) -> schemas.StartedSurvey:
     survey_id, task = station.surveying.start(asked)
+    return schemas.StartedSurvey(id=survey_id, task=Progress.model_validate(task))
+
+
+@api.post("/surveys/{survey_id}/resume", status_code=202)
+def resume_survey(station: Here, survey_id: Id) -> schemas.StartedSurvey:
+    """Go on with one that ended early. A finished one is done again, under a new id."""
+    survey_id, task = station.surveying.go_on(survey_id)
     return schemas.StartedSurvey(id=survey_id, task=Progress.model_validate(task))
 
 
@@ -94,68 +132,81 @@ def start_survey(station: Here, asked: SurveyRequest) -> schemas.StartedSurvey:
 def list_surveys(station: Here, most: Most = 100) -> list[schemas.Survey]:
     """Newest first."""
     with open_store(station.store) as store:
-        return [schemas.Survey(**asdict(each)) for each in records.list_surveys(store, most)]
+        return [schemas.Survey.of(survey) for survey in stored.list_surveys(store, most)]
 
 
 @api.get("/surveys/{survey_id}", response_model=schemas.SurveyDetail)
 def read_survey(station: Here, survey_id: Id) -> Response:
-    # The task first: if it is done, the result that is read next is its own.
-    task = station.tasks.of("survey", survey_id)
-    progress = Progress.model_validate(task).model_dump() if task else None
     with open_store(station.store) as store:
-        survey = records.read_survey(store, survey_id)
-        counted = records.read_photos(store, survey_id)
-    facts = schemas.Survey(**asdict(survey)).model_dump(mode="json")
-    result = records.read_result(survey)
-    return Json({"survey": facts, "task": progress, "counted": counted, "result": result})
+        # The task first: if it is done, the result that is read next is its own.
+        task = station.surveying.task_of(stored.read_survey(store, survey_id))
+        progress = Progress.model_validate(task).model_dump() if task else None
+        survey = stored.read_survey(store, survey_id)
+        photos = counted_photos(store, survey.run.id)
+        result = current_result(store, survey.run.id)
+    facts = schemas.Survey.of(survey).model_dump()
+    return Json(
+        {
+            "survey": facts | {"folder": facts["folder"] and str(facts["folder"])},
+            "task": progress,
+            "counted": [photo | {"problem": english(photo["problem"])} for photo in photos],
+            "result": result and as_json(result),
+        }
+    )
 
 
 @api.get("/surveys/{survey_id}/files/{name}", response_class=FileResponse)
 def survey_file(station: Here, survey_id: Id, name: str) -> FileResponse:
-    """report.html, or plots or photos as .csv or .geojson."""
-    with open_store(station.store) as store:
-        return serve_result(records.read_survey(store, survey_id).folder, name)
+    """report.html, report.zh.html, survey.json, or plots or photos as .csv or .geojson.
 
-
-def _listing(station: Station) -> dict[str, Any]:
+    Each is made from the records, so that it holds the spot checks made since.
+    """
     with open_store(station.store) as store:
-        surveys = records.list_surveys(store, _MOST_LISTED)
-    return {"surveys": surveys, "task_of": partial(station.tasks.of, "survey")}
+        run = stored.read_survey(store, survey_id).run
+        result = current_result(store, run.id)
+        if result is None or name not in OUTPUTS:
+            raise NotFoundError(Message("web.no-such-result"))
+        if result.format_version < FORMAT_VERSION and own_file(run.folder, name):
+            return serve_result(run.folder, name, OUTPUTS)
+        scratch = tempfile.TemporaryDirectory()
+        write_output(Path(scratch.name, name), store, result, station.folders.hold)
+    response = serve_result(Path(scratch.name), name, OUTPUTS)
+    response.background = BackgroundTask(scratch.cleanup)
+    return response
 
 
 def _progress(station: Station, survey_id: int) -> dict[str, Any]:
     with open_store(station.store) as store:
-        survey = records.read_survey(store, survey_id)
-        photos = records.read_photos(store, survey_id)
-    task, result = station.tasks.of("survey", survey_id), records.read_result(survey)
-    plots, footprints = (records.read_features(survey, kind) for kind in ("plots", "photos"))
-    shown = {photo["id"] for photo in photos[:_MOST_PICTURED] if _is_shown(station, survey, photo)}
+        survey = stored.read_survey(store, survey_id)
+        photos = counted_photos(store, survey.run.id)
+        result = current_result(store, survey.run.id)
+    latest = photos[:_MOST_PICTURED]
+    files = {photo["id"]: survey.source / photo["name"] for photo in latest}
     return {
         "survey": survey,
-        "photos": photos,
-        "can_open": station.folders.hold(Path(survey.source)),
-        "latest": photos[:_MOST_PICTURED],
-        "pictured": shown,
-        "task": task,
+        "run": survey.run,
+        "task": station.surveying.task_of(survey),
         "result": result,
-        "map": plot_map.lay_out(plots, footprints, result["threshold"]) if result else None,
-        "downloads": downloads_in(survey.folder),
+        "is_checkable": bool(result and result.format_version == FORMAT_VERSION),
+        "map": result and lay_out(result),
+        "photos": photos,
+        "latest": latest,
+        "pictured": {id for id, f in files.items() if station.folders.hold(f) and f.is_file()},
+        "can_open": station.folders.hold(survey.source),
+        "downloads": OUTPUTS[:-1],
     }
-
-
-def _is_shown(station: Station, survey: records.PastSurvey, photo: Record) -> bool:
-    file = Path(survey.source, photo["name"])
-    return station.folders.hold(file) and file.is_file()
 
 
 def _photo(
     station: Station, survey_id: int, photo_id: int
-) -> tuple[records.PastSurvey, Record, Detections, Path]:
+) -> tuple[stored.StoredSurvey, dict[str, Any], Detections, Path]:
     with open_store(station.store) as store:
-        survey = records.read_survey(store, survey_id)
-        photo, found = records.read_photo(store, survey_id, photo_id)
-    file = station.folders.allowed(str(Path(survey.source, photo["name"])))
-    # A drone starts its numbering again on each card.
-    if digest_if_whole(file) != photo["digest"]:
-        raise NotFoundError("this photo has been replaced since it was counted")
-    return survey, photo, found, file
+        survey = stored.read_survey(store, survey_id)
+        photo = next((p for p in counted_photos(store, survey.run.id) if p["id"] == photo_id), None)
+        if photo is None:
+            raise NotFoundError(Message("survey.no-such-photo"))
+        found = counted(
+            stored.boxes_of(store, survey.run.id, photo["name"]), survey.model.confidence
+        )
+    file = station.folders.allowed(str(survey.source / photo["name"]))
+    return survey, photo, found, stored.unchanged(file, photo["digest"])

@@ -1,175 +1,188 @@
 """Surveys that the page starts, on uploaded photos or on a folder."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
-from datetime import date as Day
-from datetime import datetime, time
-from functools import partial
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from leafscope.core.errors import LeafscopeError, UnreadableImageError
+from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import is_image_name
-from leafscope.core.messages import verbatim
+from leafscope.core.messages import Message, message_of
 from leafscope.core.outputs import new_folder
+from leafscope.geo.boundaries import Plot
+from leafscope.inference.loading import LoadedModel
 from leafscope.records.store import open_store
-from leafscope.survey.output.report import claim_folder, write_outputs
-from leafscope.survey.readings import Reading, ShootDetector
-from leafscope.survey.results import SurveyResult
-from leafscope.survey.run import Setup, Source, Survey
-from leafscope.survey.settings import SHOOT_SIZE, THRESHOLD, Rules, Scale
-from leafscope.survey.watch import FolderState, Watcher
-from leafscope.web.files.folders import OUTSIDE, Folders
+from leafscope.records.surveys import counted_photos
+from leafscope.survey import stored
+from leafscope.survey.counting.photo_source import PhotoSource
+from leafscope.survey.counting.shoot_model import ShootModel, shoot_classes
+from leafscope.survey.job import SurveyJob
+from leafscope.survey.result import ModelUsed, PhotoResult, SurveyResult
+from leafscope.survey.settings import FOLDERS, PlotSettings, SurveySettings
+from leafscope.survey.setup import Setup
+from leafscope.web.errors import ConflictError
 from leafscope.web.files.uploads import Upload
 from leafscope.web.services import Services
+from leafscope.web.survey.schemas import SurveyRequest
 from leafscope.web.tasks import Task
-
-BOUNDARY_SUFFIXES = (".geojson", ".kml", ".kmz")
-
-
-class SurveyRequest(BaseModel):
-    """The settings mean what the options of `leafscope survey run` mean."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    folder: str | None = Field(default=None, description="Below a --folder. Default: the upload.")
-    watch: bool = Field(default=False, description="Go on counting photos as they land.")
-    upload: str | None = None
-    plots: str | None = Field(default=None, description="A path below a --folder.")
-    uploaded_plots: str | None = Field(default=None, description="A file's name in the upload.")
-    calibration: str | None = Field(default=None, description="A path below a --folder.")
-    model: str | None = None
-    height: float | None = None
-    footprint: tuple[float, float] | None = None
-    canopy_height: float | None = None
-    pitch: float | None = None
-    shoot_size: float = SHOOT_SIZE
-    resized: bool = False
-    threshold: float = THRESHOLD
-    height_error: float = 0
-    name: str = Field(default=Rules.name, min_length=1, max_length=200)
-    date: Day | None = None
-
-
-class _FencedSurvey(Survey):
-    """A link that leads out of the allowed folders may land in one at any time."""
-
-    fence: Folders
-
-    def add(self, paths: Iterable[Path]) -> Iterator[Reading | UnreadableImageError]:
-        for path in paths:
-            if self.fence.hold(path):
-                yield from super().add([path])
-            else:
-                self.unreadable[path] = UnreadableImageError(path, f"a link that leads {OUTSIDE}")
-                yield self.unreadable[path]
 
 
 class Surveying:
     def __init__(self, services: Services) -> None:
         self._store, self._flights, self._results = services.store, services.flights, services.out
         self._folders, self._uploads = services.folders, services.uploads
-        self._models, self._tasks = services.models, services.tasks
+        self._models, self._tasks, self._notify = services.models, services.tasks, services.notify
+        self._models.follow("survey", check=lambda card: shoot_classes(card.names))
+        self._running: dict[int, SurveyJob] = {}
+        self._task_of: dict[int, Task] = {}
 
-    def resume(self) -> None:
-        """Called once the server listens."""
+    @property
+    def default_model(self) -> str:
+        names = self._models.names
+        suited = (name for name in names if self._models.suits("survey", name))
+        return self._models.in_use("survey") or next(suited, names[0])
+
+    def task_of(self, survey: stored.StoredSurvey) -> Task | None:
+        return self._task_of.get(survey.run.id)
 
     def start(self, asked: SurveyRequest) -> tuple[int, Task]:
         """Everything is checked before an upload is used up, so a slip costs no second upload."""
         upload = self._uploads.find(asked.upload) if asked.upload else None
-        setup, detector = self._setup(asked, upload), self._models.detector(asked.model)
-        if setup.calibration:
-            setup.calibration.require_fit(detector, setup.scale)
+        setup = self._setup(asked, upload)
         self._tasks.require_room("survey")
-        source = Source(self._photo_folder(asked, upload))
-        photos = None if asked.watch else source.photos()
+        source = PhotoSource(self._photo_folder(asked, upload))
+        return self._launch(source, setup, watch=asked.watch, resume=None)
+
+    def go_on(self, survey_id: int) -> tuple[int, Task]:
+        """With its own settings and boundaries. A finished one is done again, as a new survey."""
         with open_store(self._store) as store:
-            survey_id = self._open(store, source, detector, setup).id
-        work = partial(self._run, source, detector, setup, photos)
-        total = None if photos is None else len(photos)
-        return survey_id, self._tasks.start("survey", survey_id, work, total)
+            survey = stored.read_survey(store, survey_id)
+            boundaries = stored.stored_boundaries(store, survey.run.id)
+        if survey.run.status == "running":
+            raise ConflictError(Message("web.already-running"))
+        # A watch waits for a share that is not back yet.
+        if not (survey.watched and self._folders.hold(survey.source)):
+            self._folders.allowed(str(survey.source))
+        known = survey.run.settings
+        name = known["model"] if known.get("model") in self._models.names else None
+        name = self._name_of(survey.model) or name
+        if name is None:
+            raise ConflictError(Message("survey.model-gone", model=survey.model.title))
+        given = {key: known[key] for key in PlotSettings.model_fields if key in known}
+        out = known["out"] if survey.served else self._results / "survey"
+        settings = SurveySettings.load(**given | {"model": name, "out": out})
+        if settings.calibration:
+            self._folders.allowed(str(settings.calibration))
+        setup = Setup.read(
+            settings, ShootModel.open(settings, self._models.model(name)), boundaries
+        )
+        resume = None if survey.run.status == "done" else survey.run.id
+        return self._launch(survey.photo_source, setup, watch=survey.watched, resume=resume)
+
+    def resume(self) -> None:
+        """Take up the watches that the last server left. Called once this one listens."""
+        with open_store(self._store) as store:
+            surveys = stored.list_surveys(store)
+        for survey in reversed(surveys):
+            if survey.watched and survey.served and survey.run.status == "interrupted":
+                try:
+                    self.go_on(survey.id)
+                except (LeafscopeError, OSError) as error:
+                    about = {"folder": survey.source, "cause": message_of(error)}
+                    self._notify(Message("survey.not-resumed", **about))
+
+    def close(self) -> None:
+        """Before the tasks are cancelled, which would look like the user's wish."""
+        for job in self._running.copy().values():
+            job.interrupt()
+
+    def photos_of(self, survey_id: int) -> list[Path]:
+        """Those that were read, and that the page may still open."""
+        with open_store(self._store) as store:
+            survey = stored.read_survey(store, survey_id)
+            photos = counted_photos(store, survey.run.id)
+        files = sorted(
+            {photo["digest"]: survey.source / photo["name"] for photo in photos}.values()
+        )
+        return [file for file in files if self._folders.hold(file) and file.is_file()]
+
+    def photo_file(self, result: SurveyResult, photo: PhotoResult) -> Path:
+        return stored.unchanged(self._folders.allowed(str(result.path_of(photo))), photo.digest)
+
+    def model_of(self, result: SurveyResult) -> LoadedModel:
+        if (name := self._name_of(result.model)) is None:
+            raise ConflictError(Message("survey.model-gone", model=result.model.title))
+        return self._models.model(name)
+
+    def _name_of(self, used: ModelUsed) -> str | None:
+        """The offered model that has the very same bytes."""
+        alike = (name for name in self._models.names if name.startswith(used.title))
+        return next(
+            (name for name in alike if self._models.model(name).digest == used.digest), None
+        )
+
+    def _launch(
+        self, source: PhotoSource, setup: Setup, *, watch: bool, resume: int | None
+    ) -> tuple[int, Task]:
+        fence = self._folders.hold
+        job = SurveyJob(
+            source, setup, self._store, watch=watch, resume=resume, served=True, may_read=fence
+        )
+        task = self._tasks.start_job("survey", job.identity, job)
+        job.has_begun.wait()
+        if job.run_id is None:
+            task.thread.join()
+            raise ConflictError(task.cause or Message("web.unexpected-fault"))
+        self._task_of[job.run_id] = task
+        self._running = {
+            run_id: each
+            for run_id, each in self._running.items()
+            if self._task_of[run_id].is_running
+        } | {job.run_id: job}
+        with open_store(self._store) as store:
+            return stored.read_survey(store, job.run_id).id, task
 
     def _setup(self, asked: SurveyRequest, upload: Upload | None) -> Setup:
-        ways = asked.height, asked.footprint, asked.canopy_height
-        scale = Scale(*ways, asked.pitch, asked.shoot_size, asked.resized)
-        rules = Rules(asked.threshold, asked.height_error, asked.name)
-        plots = self._folders.allowed(asked.plots) if asked.plots else None
+        given = asked.model_dump(include=set(PlotSettings.model_fields), exclude_unset=True)
+        name = given.setdefault("model", None) or self.default_model
+        if sum(map(bool, (asked.plots, asked.uploaded_plots, asked.plots_of))) > 1:
+            raise LeafscopeError(Message("survey.one-kind-of-plots"))
+        boundaries: Sequence[Plot] | None = None
         if asked.uploaded_plots:
-            if plots or not upload:
-                raise LeafscopeError("give one file of boundaries: chosen, or uploaded")
-            plots = upload.file(asked.uploaded_plots)
-        calibration = self._folders.allowed(asked.calibration) if asked.calibration else None
-        day = datetime.combine(asked.date, time()) if asked.date else None
+            given["plots"] = self._uploads.find(asked.upload or "").file(asked.uploaded_plots)
+        elif asked.plots_of:
+            with open_store(self._store) as store:
+                run = stored.read_survey(store, asked.plots_of).run
+                boundaries = stored.stored_boundaries(store, run.id)
+            given["plots"] = run.settings.get("plots")
+        elif isinstance(asked.plots, Path):
+            given["plots"] = self._folders.allowed(str(asked.plots))
+        if asked.calibration:
+            given["calibration"] = self._folders.allowed(str(asked.calibration))
+        settings = SurveySettings.load(**given | {"model": name, "out": self._results / "survey"})
+        model = ShootModel.open(settings, self._models.model(name))
         try:
-            return Setup.read(scale, rules, plots, calibration, day)
+            return Setup.read(settings, model, boundaries)
         except LeafscopeError as error:
+            if upload and asked.uploaded_plots and asked.uploaded_plots in str(error):
+                upload.remove(asked.uploaded_plots)  # Or it would be kept, and offered again.
             raise (upload.explain(error) if upload else error) from None
 
     def _photo_folder(self, asked: SurveyRequest, upload: Upload | None) -> Path:
         if asked.folder:
             folder = self._folders.allowed(asked.folder)
             if not folder.is_dir():
-                raise LeafscopeError(f"{asked.folder}: no such folder")
+                raise LeafscopeError(Message("files.no-such-folder", folder=asked.folder))
             return folder
-        if not upload or not any(map(is_image_name, upload.folder.iterdir())):
-            raise LeafscopeError("choose some photos, or a folder")
+        photos = (
+            [Path(name) for name in upload.files() if is_image_name(Path(name))] if upload else []
+        )
+        if not upload or not photos:
+            raise LeafscopeError(Message("survey.choose-photos"))
+        if asked.plots == FOLDERS and all(len(photo.parts) == 1 for photo in photos):
+            raise LeafscopeError(Message("survey.no-subfolders"))
         folder = new_folder(self._flights / f"{datetime.now():%Y-%m-%d %H.%M}")
         self._uploads.keep(upload, folder)
-        return folder
-
-    def _open(
-        self, store: sqlite3.Connection, source: Source, detector: ShootDetector, setup: Setup
-    ) -> Survey:
-        survey = _FencedSurvey(store, source, detector, setup)
-        survey.fence = self._folders
-        return survey
-
-    def _run(
-        self,
-        source: Source,
-        detector: ShootDetector,
-        setup: Setup,
-        photos: list[Path] | None,
-        task: Task,
-    ) -> None:
-        """With no list of photos, it watches the folder."""
-        with open_store(self._store) as store:
-            survey = self._open(store, source, detector, setup)
-            wanted, folder = self._results / f"survey-{survey.id}", None
-            if photos is None:
-                folder = claim_folder(survey, wanted, watched=True)
-                _watch(survey, folder, task)
-            elif not _count(survey, photos, task):
-                return
-            result = survey.result()
-            survey.record(result)
-            write_outputs(folder or claim_folder(survey, wanted), survey, result)
-            if photos:
-                task.stop.clear()  # A cancel that comes this late has undone nothing.
-
-
-def _count(survey: Survey, photos: list[Path], task: Task) -> bool:
-    """False if it was cancelled: half a flight must not go into the history as the day's result."""
-    for _ in survey.add(photos):
-        task.done += 1
-        if task.stop.is_set():
-            return False
-    if not survey.readings:
-        first = next(iter(survey.unreadable.values()))
-        raise LeafscopeError(f"no photo could be read. {first.path.name}: {first.reason}")
-    return True
-
-
-def _watch(survey: Survey, folder: Path, task: Task) -> None:
-    for news in Watcher(survey, task.stop):
-        task.done = len(survey.readings)
-        if isinstance(news, FolderState):
-            task.cause = verbatim(f"Waiting for the folder: {news.error}") if news.error else None
-        elif isinstance(news, SurveyResult):
-            try:
-                write_outputs(folder, survey, news)
-                task.cause = None
-            except PermissionError as error:
-                # Windows locks a file that a spreadsheet has open.
-                task.cause = verbatim(f"The report will be brought up to date later: {error}")
+        # A whole folder that was chosen is the flight, unless it is itself the only plot.
+        tops, depth = {photo.parts[0] for photo in photos}, max(len(p.parts) for p in photos)
+        is_flight = len(tops) == 1 and depth > (2 if asked.plots == FOLDERS else 1)
+        return folder / tops.pop() if is_flight else folder

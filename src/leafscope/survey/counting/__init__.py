@@ -1,0 +1,1 @@
+"""From a photo's file to its shoots and the ground under them."""

@@ -1,0 +1,97 @@
+"""A model as a survey uses it: which of its classes are shoots, and from which score on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from leafscope.core.arrays import Pixels
+from leafscope.core.detections import Detections
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.core.quality import Flaw
+from leafscope.inference.detector import Detector
+from leafscope.inference.loading import LoadedModel, load_model
+from leafscope.inference.model_file import ModelCard
+from leafscope.records.surveys import SHOOT
+from leafscope.survey.result import ModelUsed
+from leafscope.survey.settings import ScaleSettings
+
+FAINTEST = 0.05
+"""Boxes are kept down to this score, since spot checks are drawn by them."""
+_SHOOT_NAME = re.compile(r"shoot|sprout|flush|(?<![a-z])(tea)?(bud|tip)s?(?![a-z])|芽|梢")
+
+
+class ShootDetector(Protocol):
+    """What a survey needs of `Detector`."""
+
+    @property
+    def card(self) -> ModelCard: ...
+
+    @property
+    def confidence(self) -> float: ...
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def digest(self) -> str: ...
+
+    def __call__(self, pixels: Pixels, /, *, scale: float = 1.0) -> Detections: ...
+
+    def flaw(self, pixels: Pixels, /, *, scale: float = 1.0) -> Flaw | None: ...
+
+
+@dataclass(frozen=True)
+class ShootModel:
+    detector: ShootDetector
+    """It also gives the boxes that score too low to count."""
+    used: ModelUsed
+
+    @classmethod
+    def open(cls, settings: ScaleSettings, loaded: LoadedModel | None = None) -> "ShootModel":
+        loaded = loaded or load_model(settings.model, settings.device)
+        faintest = min(FAINTEST, settings.confidence or loaded.card.confidence)
+        return cls.of(Detector(loaded, confidence=faintest, thorough=settings.thorough), settings)
+
+    @classmethod
+    def of(cls, detector: ShootDetector, settings: ScaleSettings) -> "ShootModel":
+        card = detector.card
+        confidence = settings.confidence or card.confidence
+        classes = shoot_classes(card.names, settings.classes)
+        path = str(detector.path.absolute())
+        return cls(detector, ModelUsed(path, detector.digest, confidence, card.simulated, classes))
+
+    @property
+    def card(self) -> ModelCard:
+        return self.detector.card
+
+    def faint_shoots(self, pixels: Pixels, scale: float) -> Detections:
+        found = self.detector(pixels, scale=scale)
+        found = found[np.isin(self.card.names, self.used.classes)[found.classes]]
+        return Detections.of(found.boxes, found.scores, np.zeros(len(found)), SHOOT)
+
+
+def counted(faint: Detections, confidence: float) -> Detections:
+    return faint[faint.scores >= np.float32(confidence)]
+
+
+def shoot_classes(names: Sequence[str], named: Sequence[str] = ()) -> tuple[str, ...]:
+    """Those that the user `named`, or else those whose names say so."""
+    if not named:
+        if shoots := tuple(name for name in names if _SHOOT_NAME.search(name.casefold())):
+            return shoots
+        raise LeafscopeError(Message("survey.no-shoot-class", names=names))
+    # A class's own name may hold a comma.
+    parts = [
+        part for each in named for part in ([each] if each in names else re.split("[,，、]", each))
+    ]
+    wanted = {part.strip().casefold(): part.strip() for part in parts}
+    if unknown := wanted.keys() - {name.strip().casefold() for name in names}:
+        raise LeafscopeError(
+            Message("survey.no-such-class", name=wanted[min(unknown)], names=names)
+        )
+    return tuple(name for name in names if name.strip().casefold() in wanted)

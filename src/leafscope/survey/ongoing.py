@@ -1,0 +1,151 @@
+"""A survey in progress: photos go in, each is counted once, and a result can be had any time."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from leafscope.core.errors import UnreadableImageError
+from leafscope.core.images import passed_over
+from leafscope.core.photo_metadata import PhotoMetadata
+from leafscope.records import surveys as records
+from leafscope.records.life_cycle import ActiveRun
+from leafscope.survey.counting.counter import Counted, Counter
+from leafscope.survey.counting.photo_source import PhotoSource
+from leafscope.survey.counting.readings import Reading
+from leafscope.survey.counting.shoot_size import PHOTOS_CONSIDERED, ShootSize
+from leafscope.survey.counting.whole_files import stamp_of
+from leafscope.survey.result import PlotResult, SurveyResult, Unreadable
+from leafscope.survey.setup import Setup
+from leafscope.survey.stored import stored_result
+from leafscope.survey.summary import summarise
+
+_METADATA = TypeAdapter(PhotoMetadata)
+
+
+class OngoingSurvey:
+    """Boxes go into the store photo by photo, so a survey that is started again loses no work."""
+
+    def __init__(
+        self, run: ActiveRun, source: PhotoSource, setup: Setup, may_read: Callable[[Path], bool]
+    ) -> None:
+        self.run, self.source, self.setup = run, source, setup
+        self.counter = Counter(run.store, source, setup.model, setup.settings, may_read)
+        self.readings: dict[Path, Reading] = {}
+        self.unreadable: dict[Path, UnreadableImageError] = {}
+        self._reported: tuple[PlotResult, ...] = ()
+
+    def find_size(self, paths: Sequence[Path]) -> bool:
+        """From the first of `paths`, unless a survey has done so before. True if it changed."""
+        store, counter, before = self.run.store, self.counter, self.counter.size
+        if counter.finder is None:
+            return False
+        key = self._size_key(paths[:PHOTOS_CONSIDERED])
+        query = "SELECT shoot_size, measured_size FROM surveys WHERE size_key = ?"
+        known = store.execute(query, [key]).fetchone()
+        counter.size = ShootSize(*known) if known else counter.finder.find(paths)
+        self._keep_size(key if counter.size.measured else None)
+        return counter.size.resampled_for != before.resampled_for
+
+    def add(self, paths: Iterable[Path]) -> Iterator[Counted | UnreadableImageError]:
+        """Take in photos, yielding after each. To stop, leave the loop."""
+        for outcome in self.counter.count(paths):
+            if isinstance(outcome, UnreadableImageError):
+                self.readings.pop(outcome.path, None)
+                self.unreadable[outcome.path] = outcome
+            else:
+                self._keep(outcome)
+            yield outcome
+
+    def forget(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            del self.readings[path]
+        self.prune()
+
+    def prune(self) -> None:
+        """Leave in the store only the photos that the result has."""
+        records.keep_only(self.run.store, self.run.id, [r.name for r in self.readings.values()])
+
+    def take_over(self, run_id: int) -> None:
+        """Go on from where a watch ended, with the photos that have since been moved away."""
+        store = self.run.store
+        query = "SELECT shoot_size, measured_size FROM surveys WHERE run_id = ? AND shoot_size"
+        if known := store.execute(query, [run_id]).fetchone():
+            self.counter.size = ShootSize(*known)
+            self._keep_size(None)
+        for _, facts in records.photo_facts(store, run_id):
+            boxes = records.photo_boxes(store, run_id, facts["name"])
+            if boxes and boxes.key.model == self.setup.model.used.digest:
+                with suppress(ValidationError):  # Then it is counted again, if it is still there.
+                    path, metadata = self.source.folder / facts["name"], facts["metadata"]
+                    reading = self.counter.reading(path, _METADATA.validate_python(metadata), boxes)
+                    self.readings[path] = reading
+                    if run_id != self.run.id:
+                        self._keep(Counted(reading, None, boxes, False))
+        if before := stored_result(store, run_id):
+            self._reported = (*before.earlier, *before.plots)
+
+    def result(self) -> SurveyResult:
+        setup, size = self.setup, self.counter.size
+        summary = summarise(self.readings.values(), setup.boundaries, setup.settings, setup.error)
+        earlier = _fullest([*self._reported, *summary.earlier], besides=summary.plots)
+        self._reported = (*earlier, *summary.plots)
+        unread = []
+        with suppress(OSError):  # A folder that has gone is reported otherwise.
+            unread = passed_over(self.source.places)
+        return SurveyResult(
+            *(self.run.id, self.source.folder.absolute(), setup.settings, setup.model.used),
+            *(summary.photos, summary.plots, earlier),
+            unreadable=tuple(
+                Unreadable(self.source.name_of(path), error.reason, str(path))
+                for path, error in sorted(self.unreadable.items())
+            ),
+            notes=(*summary.notes, *setup.notes(size), *unread),
+            basis=tuple(setup.basis(size)),
+            calibration=setup.error.factor if setup.error.calibrated else None,
+            shoot_size=size.measured or setup.settings.shoot_size,
+            folder=self.run.folder,
+        )
+
+    def _keep(self, counted: Counted) -> None:
+        reading, metadata = counted.reading, counted.reading.metadata
+        self.readings[reading.path] = reading
+        self.unreadable.pop(reading.path, None)
+        size, modified_ns = counted.stamp or (None, None)
+        latitude, longitude = metadata.position or (None, None)
+        footprint = reading.geometry.footprint
+        photo = records.PhotoRecord(
+            *(reading.name, size, modified_ns, reading.digest, len(reading.found)),
+            *(metadata.taken.isoformat() if metadata.taken else None, latitude, longitude),
+            *(footprint.area if footprint else None, reading.problem),
+            {"name": reading.name, "metadata": _METADATA.dump_python(metadata, mode="json")},
+        )
+        records.save_photo(self.run.store, self.run.id, photo, counted.boxes)
+
+    def _keep_size(self, key: str | None) -> None:
+        size = self.counter.size
+        self.run.store.execute(
+            "UPDATE surveys SET shoot_size = ?, measured_size = ?, size_key = ? WHERE run_id = ?",
+            [size.resampled_for, size.measured, key, self.run.id],
+        )
+
+    def _size_key(self, paths: Sequence[Path]) -> str:
+        used, settings = self.setup.model.used, self.setup.settings
+        parts: list[object] = [used.digest, used.classes, settings.thorough, asdict(settings.scale)]
+        for path in paths:
+            with suppress(UnreadableImageError):
+                parts.append((str(path.absolute()), stamp_of(path)))
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _fullest(plots: Iterable[PlotResult], besides: Iterable[PlotResult]) -> tuple[PlotResult, ...]:
+    """One for each plot and day. A watch keeps a flight whose photos the next one replaces."""
+    dated = [plot for plot in plots if plot.flown and plot.used]
+    by_day = {(p.name, str(p.flown)[:10]): p for p in sorted(dated, key=lambda p: p.photos)}
+    for plot in besides:
+        by_day.pop((plot.name, str(plot.flown)[:10]), None)
+    return tuple(by_day[key] for key in sorted(by_day))
