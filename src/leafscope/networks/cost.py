@@ -16,6 +16,9 @@ class Cost:
     gflops: float
     """Twice the convolutions' multiply-adds on one 640 px picture."""
 
+    def gflops_at(self, side: float) -> float:
+        return self.gflops * (side / 640) ** 2
+
     @property
     def megabytes(self) -> float:
         return self.parameters * 4 / 1e6

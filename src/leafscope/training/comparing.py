@@ -37,31 +37,49 @@ def networks_to_compare(named: Sequence[str], ablation: str | None, box_losses: 
     return list(dict.fromkeys(networks))
 
 
+def ideas_of(network: str, ablation: str | None) -> dict[str, bool]:
+    """Which of the paper's ideas a row of its ablation has."""
+    rows, name = ABLATIONS.get(ablation or "", {}), network.partition(",")[0]
+    if name not in rows:
+        return {}
+    return {idea: idea in name.split("+") for idea in list(rows)[-1].split("+")[1:]}
+
+
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """Each network and seed has a run of its own in `out`; those already there are taken up."""
 
-    data: Path
     out: Path
     settings: TrainSettings
     seeds: int
+    ablation: str | None
 
     def runs_of(self, network: str) -> list[RunFolder]:
         name = re.sub(r"[^\w+=,-]+", "_", network)
         return [RunFolder(self.out / name / f"seed-{seed}") for seed in range(self.seeds)]
 
-    def enter(
-        self, network: str, scored: Dataset, train: Callable[[Path, TrainSettings], object]
-    ) -> Entry:
-        scores = []
+    def train(self, network: str, run_job: Callable[[Path, TrainSettings], object]) -> None:
+        # The rows are scored on a split, so the runs must keep out of it.
+        changes = {"network": network, "resume": True, "cross_validate": False}
         for seed, run in enumerate(self.runs_of(network)):
-            changes = {"network": network, "seed": seed, "resume": True}
-            train(run.path, self.settings.model_copy(update=changes))
-            model = load_model(run.model)
-            scores.append(evaluate_model(model, scored).scores())
-        cost = cost_of(run.read_plan().spec, len(model.card.names))
-        costs = {"parameters": cost.parameters, "gflops": cost.gflops}
-        return Entry(network, scores, costs | running_costs(model, scored.samples[0].image))
+            run_job(run.path, self.settings.model_copy(update=changes | {"seed": seed}))
+
+    def entry(self, network: str, scored: Dataset, by: str | None, device: str) -> Entry:
+        runs, evaluations = self.runs_of(network), []
+        for run in runs:
+            model = load_model(run.model, device)
+            evaluations.append(evaluate_model(model, scored))
+        costs = running_costs(model, scored.samples[0].image)
+        spec, classes = runs[0].read_plan().spec, len(model.card.names)
+        cost = cost_of(spec, classes)
+        costs |= {
+            "parameters": cost.parameters,
+            "gflops": cost.gflops,
+            "gflops_at_size": cost.gflops_at(costs["size"]),
+            "epochs": float(np.mean([len(_losses(run)) for run in runs])),
+        }
+        ideas = ideas_of(network, self.ablation)
+        return Entry.of(network, evaluations, by, costs=costs, ideas=ideas)
 
     def draw_losses(self, networks: Sequence[str]) -> None:
         with figure(14, 4, networks) as drawn:

@@ -7,11 +7,13 @@ import numpy as np
 from leafscope.core.images import read_image
 from leafscope.core.outputs import atomic_path
 from leafscope.core.resizing import resize
-from leafscope.evaluation.calibration import break_even_confidence
+from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
+from leafscope.evaluation.matching import match
+from leafscope.training.export.delivery import with_look
 from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
-from leafscope.inference.model_file import ModelCard, PhotoCount
+from leafscope.inference.model_file import ModelCard
 from leafscope.networks.network import Network
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
 from leafscope.training.session import Session
@@ -46,16 +48,18 @@ def _scored(file: Path, session: Session) -> ModelCard:
                 preds["val"].append(left.pop(0)[1])
     else:
         session.save_held_out(splits["val"], preds["val"])
-    order = [name for name in ("val", "test") if name in preds]
-    matches = {name: session.matched(splits[name], preds[name]) for name in order}
-    confidence = break_even_confidence(matches["val"])
+    card = with_look(session.plan.card, session.train)
+    boxes = {
+        name: (preds[name], [sample.as_detections(card.names) for sample in splits[name]])
+        for name in ("val", "test")
+        if name in preds
+    }
+    confidence = break_even_confidence(match(*boxes["val"]))
+    scores = {name: score(match(*each), confidence).figures for name, each in boxes.items()}
+    card = card.model_copy(update={"confidence": confidence, "scores": scores})
+    card = with_chances(card, *boxes["val"])
     # Val chose the confidence, so its counts add up by construction. Test's are the honest ones.
-    unseen = matches[order[-1]]
-    counts = zip(unseen.labelled.sum(axis=1), unseen.counted(confidence).sum(axis=1), strict=True)
-    return session.plan.card.model_copy(
-        update={
-            "confidence": confidence,
-            "scores": {name: score(each, confidence).figures for name, each in matches.items()},
-            "held_out_counts": tuple(PhotoCount(labelled=a, counted=b) for a, b in counts),
-        }
-    )
+    if "test" in boxes:
+        return with_held_out(card, *boxes["test"], "test")
+    is_crossed = card.data.get("scored_by") == "cross-validation"
+    return with_held_out(card, *boxes["val"], "cross-validation" if is_crossed else "val")

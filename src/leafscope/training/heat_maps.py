@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 import numpy as np
 import torch
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,11 +18,15 @@ from leafscope.core.resizing import resize, shrink
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.tiling import plan_grid, whole_strides
 from leafscope.networks.network import Network
+from leafscope.core.detections import Detections
+from leafscope.inference.detector import Detector
+from leafscope.training.torch_engine import as_model
 from leafscope.training.weights import load_network
 
 Method = Literal["grad-cam", "eigen-cam"]
 METHODS: tuple[Method, ...] = get_args(Method)
 _LARGEST_VIEW = 1280
+_MOST_CAPTIONS = 12
 
 
 def heat_map(network: Network, card: ModelCard, photo: Pixels, method: Method) -> Floats:
@@ -47,7 +53,7 @@ def heat_map(network: Network, card: ModelCard, photo: Pixels, method: Method) -
         if method == "grad-cam":
             heat = gradient[0].mean((1, 2)) @ features
         else:
-            heat = _first_component(features, found)
+            heat = first_component(features, found)
         heat = heat.relu().reshape(1, 1, *level.shape[2:])
         # Each level counts for as much as it detects.
         heat = heat / heat.max().clamp(min=1e-12) * found.sum()
@@ -56,10 +62,17 @@ def heat_map(network: Network, card: ModelCard, photo: Pixels, method: Method) -
     return (total / total.max().clamp(min=1e-12)).numpy()
 
 
-def _first_component(features: Tensor, found: Tensor) -> Tensor:
-    heat: Tensor = torch.linalg.eigh(features @ features.T).eigenvectors[:, -1] @ features
-    # A component's sign is arbitrary: take the one under which detections are warm.
-    return heat if heat @ found >= 0 else -heat
+def first_component(features: Tensor, scores: Tensor) -> Tensor:
+    """Each cell's place along the first principal component of centred channels × cells.
+
+    A component's sign is arbitrary, and so is the order of components that are almost equally
+    strong: rounding decides both. So each takes the sign and the share that `scores` give it, and
+    those that are clearly weaker than the first fade out.
+    """
+    _, strengths, components = torch.linalg.svd(features, full_matrices=False)
+    fading = (strengths / strengths[0].clamp(min=1e-12)) ** 8
+    heat: Tensor = (fading * (components @ scores)) @ components
+    return heat
 
 
 def _middle(photo: Pixels, side: int) -> Pixels:
@@ -67,17 +80,35 @@ def _middle(photo: Pixels, side: int) -> Pixels:
     return photo[top : top + side, left : left + side]
 
 
+def _runs_in(folder: Path) -> list[tuple[str, Path]]:
+    """The start of each column's title, and its run. Of `compare`'s seeds, the first is shown."""
+    compared = sorted(file.parent for file in folder.glob("*/seed-0/model.onnx"))
+    return [("", run) for run in compared] or [(f"{folder.resolve().name}: ", folder)]
+
+
+def _draw_boxes(axes: Axes, found: Detections, scale: float) -> None:
+    for row, (left, top, right, bottom) in zip(
+        found.as_records(), found.boxes * scale, strict=True
+    ):
+        corner, sides = (left, top), (right - left, bottom - top)
+        axes.add_patch(Rectangle(corner, *sides, fill=False, color="white", linewidth=0.8))
+        if len(found) <= _MOST_CAPTIONS:
+            caption = f"{row['class']} {row['score']:.2f}"
+            axes.text(*corner, caption, color="white", fontsize=6, va="top", clip_on=True)
+
+
 def draw_heat_maps(runs: Sequence[Path], photos: Sequence[Path], method: Method, out: Path) -> None:
     """A row for each photo and a column for each run. Of a tiled photo, the middle is shown."""
-    models = [load_network(run) for run in runs]
+    named = [pair for run in runs for pair in _runs_in(run)]
+    models = [load_network(run) for _, run in named]
     tiled = [round(_LARGEST_VIEW / card.tiling.scale) for _, card in models if card.tiling]
     titles = [
-        f"{run.resolve().name}: {card.network}{' (simulated scenes only)' * card.simulated}"
-        for run, (_, card) in zip(runs, models, strict=True)
+        f"{name}{card.network}{' (simulated scenes only)' * card.simulated}"
+        for (name, _), (_, card) in zip(named, models, strict=True)
     ]
-    names = [*titles, *(photo.name for photo in photos)]
-    with figure(3.6 * (len(runs) + 1), 3.6 * len(photos), names) as drawn:
-        rows = drawn.subplots(len(photos), len(runs) + 1, squeeze=False)
+    names = [*titles, *(photo.name for photo in photos), *(n for _, c in models for n in c.names)]
+    with figure(3.6 * (len(models) + 1), 3.6 * len(photos), names) as drawn:
+        rows = drawn.subplots(len(photos), len(models) + 1, squeeze=False)
         for row, path in zip(rows, photos, strict=True):
             photo = _middle(read_image(path), min(tiled)) if tiled else read_image(path)
             shown = shrink(photo, 640)
@@ -89,5 +120,7 @@ def draw_heat_maps(runs: Sequence[Path], photos: Sequence[Path], method: Method,
                 heat = heat_map(network, card, photo, method)
                 extent = axes.images[0].get_extent()
                 axes.imshow(heat, "turbo", alpha=0.55, vmin=0, vmax=1, extent=extent)
+                found = Detector(as_model(network, card))(photo)
+                _draw_boxes(axes, found, shown.shape[1] / photo.shape[1])
         drawn.suptitle(method)
         save_figure(drawn, out)

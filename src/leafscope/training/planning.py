@@ -99,8 +99,9 @@ def check_same_photos(plan: Plan, dataset: Dataset) -> None:
 
 
 def check_same_request(plan: Plan, request: Request) -> None:
+    chosen = plan.request.model_copy(update={"cross_validate": bool(plan.folds)})
     for key, field in Request.model_fields.items():
-        asked, began = getattr(request, key), getattr(plan.request, key)
+        asked, began = getattr(request, key), getattr(chosen, key)
         if asked is not None and asked != began:
             code = "training.began-without" if began is None else "training.began-with"
             raise LeafscopeError(Message(code, name=setting(field.alias or key), value=began))

@@ -9,6 +9,7 @@ from leafscope.core.outputs import remove_drafts
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.leaks.seen import without_seen
 from leafscope.datasets.preparing import for_learning
+from leafscope.inference.limits import weakness
 from leafscope.inference.model_file import ModelCard
 from leafscope.training.finishing import export_run
 from leafscope.training.listener import Listener
@@ -36,7 +37,8 @@ class Training:
             dataset = self.photos_of(plan)
             remove_drafts(self.folder.path)
         else:
-            dataset, folds = for_learning(self.data, progress=self._heed_stop)
+            use_all = self.settings.cross_validate
+            dataset, folds = for_learning(self.data, use_all=use_all, progress=self._heed_stop)
             plan = make_plan(self.settings, self.data, dataset, folds)
         session = self._session(plan, dataset)
         for note in plan.notes:
@@ -44,7 +46,10 @@ class Training:
         keep_freed_memory()
         network = fit_network(session)
         self.listener.begin(Message("training.exporting"))
-        return export_run(network.cpu(), session)
+        card = export_run(network.cpu(), session)
+        if cause := weakness(card):
+            self.listener.note(Message("training.weak", cause=cause))
+        return card
 
     def assist(self) -> None:
         """The part of any process but the first."""

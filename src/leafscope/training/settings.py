@@ -52,6 +52,11 @@ class Request(Settings):
         le=1,
         description="Shrink photos by this before tiling, to detect faster.",
     )
+    cross_validate: bool | None = Field(
+        default=None,
+        description="With no val split, learn from every photo instead of splitting some off. "
+        "Default: with up to 100 photos.",
+    )
     recipe: str | None = Field(
         default=None, description="leafscope (the default), yolo, or the name of a paper's network."
     )

@@ -1,24 +1,37 @@
 """`leafscope compare`."""
 
+import shutil
 from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.cells import cell_len
 
 from leafscope.cli.detect import tiling_from
 from leafscope.cli.models.train import run_training
-from leafscope.cli.output import DataArgument, JsonOption, say, show_json, show_table
+from leafscope.cli.output import DataArgument, JsonOption, say, show, show_json, show_table, worded
+from leafscope.cli.settings import with_settings
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.training.settings import TrainSettings
+
+_NOT_SHARED = ("network", "seed", "resume", "cross_validate", "start_from", "qat", "nodes")
 
 
+@with_settings(TrainSettings, without=_NOT_SHARED)
 def compare(
     data: DataArgument,
     out: Annotated[Path, typer.Option(help="For the runs, the table and the curves.")],
     network: Annotated[
         list[str] | None, typer.Option(help="A network to train. Repeat for more.")
     ] = None,
-    ablation: Annotated[str | None, typer.Option(help="Every row of this paper's.")] = None,
+    ablation: Annotated[
+        str | None,
+        typer.Option(
+            help="A paper's network, such as gde-yolo, to train with and without its ideas."
+        ),
+    ] = None,
     box_losses: Annotated[
         bool, typer.Option("--box-losses", help="Each network (or yolov8n) with every box loss.")
     ] = False,
@@ -28,62 +41,94 @@ def compare(
     model: Annotated[
         str | None, typer.Option(help="A finished model to add, at each --tile and --overlap.")
     ] = None,
-    tile: Annotated[list[int] | None, typer.Option(help="Repeat for more.")] = None,
-    overlap: Annotated[list[float] | None, typer.Option(help="Repeat for more.")] = None,
+    tile: Annotated[
+        list[int] | None, typer.Option(help="A tile's side for --model. Repeat for more.")
+    ] = None,
+    overlap: Annotated[
+        list[float] | None, typer.Option(help="A tile overlap for --model. Repeat for more.")
+    ] = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each network.")] = 1,
     split: Annotated[
-        str | None, typer.Option(help="Default: test, but val for choosing tiles.")
+        str | None,
+        typer.Option(help="The split to score. Default: test, or val with --tile or --overlap."),
     ] = None,
-    epochs: int | None = None,
-    minutes: float | None = None,
-    size: int | None = None,
-    recipe: str | None = None,
-    tiles: bool | None = None,
+    by: Annotated[
+        str | None, typer.Option(help="Also score per condition: a CSV, or `folders`.")
+    ] = None,
+    *,
+    settings: TrainSettings,
     as_json: JsonOption = False,
 ) -> None:
     """Train and score several networks alike. Run it again to go on where it stopped.
 
     Example: leafscope compare my-photos --ablation gde-yolo --seeds 3 --out runs/gde
     """
+    from leafscope.datasets.conditions import conditions_of
     from leafscope.datasets.preparing import for_scoring
     from leafscope.evaluation.coco_results import evaluate_results
-    from leafscope.evaluation.comparison import COLUMNS, Entry, score_model, write_comparison
+    from leafscope.evaluation.comparison import Entry, score_model, table_of, write_comparison
     from leafscope.evaluation.evaluating import dataset_notes
     from leafscope.inference.loading import load_model
 
     is_sweep, trains = bool(tile or overlap), bool(network or ablation or box_losses)
     if is_sweep and not model:
-        raise LeafscopeError("--tile and --overlap need --model")
+        raise LeafscopeError(Message("training.sweep-needs-model"))
     if not (trains or model or predictions):
-        raise LeafscopeError("give --network, --ablation, --box-losses, --model or --predictions")
+        raise LeafscopeError(Message("training.nothing-to-compare"))
     split = split or ("val" if is_sweep else None)
     scored = for_scoring(data, split.split(",") if split else None)
     for note in dataset_notes(scored):
         say(note)
+    if by:  # A mistake in it must not wait until the training is done.
+        conditions_of(scored.samples, by)
 
-    entries = [Entry(str(f), [evaluate_results(f, scored).scores()]) for f in predictions or ()]
+    device = "cuda" if settings.device == "cuda" else "cpu"
+    entries = [Entry.of(str(f), [evaluate_results(f, scored)], by) for f in predictions or ()]
     if model:
-        loaded = load_model(model)
-        own = (None,)
-        settings = product(tile or own, overlap or own)
-        for tiling in [tiling_from(loaded.card, *setting) for setting in settings]:
-            entries.append(score_model(loaded, scored, tiling))
+        loaded = load_model(model, device)
+        for side, share in product(tile or [None], overlap or [None]):
+            entries.append(score_model(loaded, scored, tiling_from(loaded.card, side, share), by))
     if trains:
-        from leafscope.training.comparing import Contest, networks_to_compare
-        from leafscope.training.settings import TrainSettings
+        from leafscope.training.comparing import Comparison, networks_to_compare
 
         networks = networks_to_compare(network or (), ablation, box_losses)
-        request = TrainSettings.load(
-            epochs=epochs, minutes=minutes, size=size, recipe=recipe, tiles=tiles
-        )
-        contest = Contest(data, out, request, seeds)
+        comparison = Comparison(out, settings, seeds, ablation)
         for name in networks:
-            entries.append(contest.enter(name, scored, lambda *run: run_training(data, *run)))
-        contest.draw_losses(networks)
+            comparison.train(name, lambda folder, own: run_training(data, folder, own))
+            entries.append(comparison.entry(name, scored, by, device))
+        comparison.draw_losses(networks)
 
-    write_comparison(out, entries)
+    first = scored.samples[0]
+    caption = Message(
+        "training.caption",
+        data=scored.root.resolve().name,
+        splits=scored.splits,
+        count=len(scored.samples),
+        sizes=sorted({entry.costs.get("size", 0) for entry in entries} - {0}) or "–",
+        epochs=sorted({round(entry.costs.get("epochs", 0)) for entry in entries} - {0}) or "–",
+        width=first.width,
+        height=first.height,
+        device=device,
+    )
+    write_comparison(out, entries, worded(caption))
     if as_json:
         show_json([entry.as_json() for entry in entries])
     else:
-        show_table(COLUMNS, (entry.as_cells() for entry in entries))
-    say(f"Scored on {' and '.join(scored.splits)}. The table and curves are in {out}")
+        _show_in_parts(table_of(entries))
+    (say if as_json else show)(caption)
+    say(Message("training.wrote-comparison", splits=scored.splits, folder=out))
+
+
+def _show_in_parts(table: list[list[str]]) -> None:
+    """As many columns at a time as fit the terminal, so that no number is broken."""
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*table, strict=True)]
+    room = shutil.get_terminal_size().columns - widths[0]
+    parts: list[list[int]] = [[]]
+    for column in range(1, len(widths)):
+        if parts[-1] and sum(widths[each] for each in [*parts[-1], column]) > room:
+            parts.append([])
+        parts[-1].append(column)
+    for part in parts:
+        headings, *rows = ([row[column] for column in [0, *part]] for row in table)
+        show_table(headings, rows)
+        show("")

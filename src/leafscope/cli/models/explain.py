@@ -7,19 +7,25 @@ import typer
 
 from leafscope.cli.output import show
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 _MOST_PHOTOS = 24
 
 
 def explain(
     paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
-    model: Annotated[list[Path], typer.Option(help="A finished run's folder. Repeat for more.")],
+    model: Annotated[
+        list[Path],
+        typer.Option(
+            help="A run's folder, a `compare` folder or a bundled model. Repeat for more."
+        ),
+    ],
     method: Annotated[
         Literal["grad-cam", "eigen-cam", "both"], typer.Option(help="Which heat map.")
     ] = "both",
     out: Annotated[Path | None, typer.Option(help="Default: a new folder in runs/.")] = None,
 ) -> None:
-    """Draw heat maps of where models look, side by side.
+    """Draw heat maps of where models look, with the boxes that they find, side by side.
 
     Example: leafscope explain leaf.jpg --model runs/yolov8n --model runs/gde-yolo
     """
@@ -29,11 +35,13 @@ def explain(
 
     photos = find_images(paths)
     if not 0 < len(photos) <= _MOST_PHOTOS:
-        raise LeafscopeError(f"one figure holds 1 to {_MOST_PHOTOS} photos, not {len(photos)}")
+        raise LeafscopeError(
+            Message("training.photos-per-figure", most=_MOST_PHOTOS, count=len(photos))
+        )
     out = out or new_folder(Path("runs", "explain"))
     files = {each: out / f"{each}.png" for each in METHODS if method in (each, "both")}
     if any(file.exists() for file in files.values()):
-        raise LeafscopeError(f"{out} already holds heat maps: choose another --out")
+        raise LeafscopeError(Message("training.has-heat-maps", folder=out))
     for each, file in files.items():
         draw_heat_maps(model, photos, each, file)
-        show(f"Wrote {file}")
+        show(Message("training.wrote", file=file))
