@@ -9,12 +9,12 @@ from leafscope.core.outputs import atomic_path
 from leafscope.core.resizing import resize
 from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
 from leafscope.evaluation.matching import match
-from leafscope.training.export.delivery import with_look
 from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.network import Network
+from leafscope.training.export.delivery import with_look
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
 from leafscope.training.session import Session
 from leafscope.training.weights import save_weights

@@ -12,14 +12,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.detections import Detections
 from leafscope.core.images import read_image
 from leafscope.core.plots import figure, save_figure
 from leafscope.core.resizing import resize, shrink
+from leafscope.inference.detector import Detector
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.tiling import plan_grid, whole_strides
 from leafscope.networks.network import Network
-from leafscope.core.detections import Detections
-from leafscope.inference.detector import Detector
 from leafscope.training.torch_engine import as_model
 from leafscope.training.weights import load_network
 
