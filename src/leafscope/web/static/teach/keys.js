@@ -69,7 +69,7 @@ export function listenToKeys(editor, commands) {
     if (!editor.sheet || event.altKey || isPressingButton || event.target.closest("input, select")) return;
     const action = actionFor(event);
     if (!action) return;
-    event.preventDefault();
+    if (event.key !== "Escape") event.preventDefault(); // Escape also closes the help.
     action(event);
   });
   document.addEventListener("keyup", ({ key }) => key.toLowerCase() === "h" && peek(false));

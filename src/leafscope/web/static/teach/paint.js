@@ -76,7 +76,9 @@ function handles(pen, all) {
 
 /** Its lines show where a box's edges would fall, before the first corner is set. */
 function crosshair(pen, [x, y], [left, top, width, height]) {
-  pen.fillStyle = "#ffffff80";
-  if (y >= top && y <= top + height) pen.fillRect(left, y - 0.5, width, 1);
-  if (x >= left && x <= left + width) pen.fillRect(x - 0.5, top, 1, height);
+  for (const [style, offset] of [["#0007", 0], ["#fff9", -1]]) {
+    pen.fillStyle = style;
+    if (y >= top && y <= top + height) pen.fillRect(left, y + offset, width, 1);
+    if (x >= left && x <= left + width) pen.fillRect(x + offset, top, 1, height);
+  }
 }

@@ -33,12 +33,13 @@ function showClasses({ project, sheet, selected, name: chosen, shownName }) {
   while (list.children.length > project.classes.length) list.lastElementChild.remove();
   project.classes.forEach((name, index) => {
     const button = list.children[index] ?? list.appendChild(find("#class-button").content.firstElementChild.cloneNode(true));
-    const [key, text, count] = button.children;
+    const [key, text, total, count] = button.children;
     button.dataset.class = name;
     button.setAttribute("aria-pressed", name === (selected?.class ?? chosen));
     key.textContent = index < 9 ? index + 1 : "";
     key.style.background = colourOf(project.classes, name);
     text.textContent = shownName(name);
+    total.textContent = project.boxes[name] ? list.dataset.total.replace("#", project.boxes[name]) : "";
     count.textContent = sheet.labels.filter((label) => label.class === name).length;
   });
 }

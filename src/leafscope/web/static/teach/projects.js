@@ -5,6 +5,7 @@ import { ask, clearReport, report } from "../api.js";
 const form = document.querySelector("#new-project");
 const { elements } = form;
 const purpose = () => form.querySelector('[name="job"]:checked').dataset;
+const namesIn = (text) => text.split(/[,;，；、]/).map((name) => name.trim()).filter(Boolean);
 let suggested = "";
 
 function suggest() {
@@ -19,9 +20,11 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   clearReport();
   const { side, proposer } = purpose();
-  const classes = elements.classes.value.split(/[,;，；、]/).filter((name) => name.trim());
+  const classes = namesIn(elements.classes.value);
+  // A model of shoots would propose nonsense for apples.
+  const isAkin = namesIn(suggested).some((name) => classes.includes(name));
   try {
-    const json = { name: elements.name.value, classes, square_side: Number(side) || null, proposer: proposer || null };
+    const json = { name: elements.name.value, classes, square_side: Number(side) || null, proposer: (isAkin && proposer) || null };
     const { id } = await ask("POST", "/api/teach/projects", { json });
     const survey = Number(form.dataset.survey);
     if (survey) await ask("POST", `/api/teach/projects/${id}/photos`, { json: { survey } });
