@@ -1,5 +1,5 @@
-import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,12 +14,10 @@ from leafscope.records.recorder import Outputs
 from leafscope.records.store import default_store_path
 from leafscope.scout.job import ScoutJob
 from leafscope.scout.leaves import healthy_classes, one_box_per_leaf
+from leafscope.scout.run import run_scout
 from leafscope.simulate.walk import SimulatedWalk
 from tests.inference.video.rigs import LeafFinder, pan, strip
-
-
-def rows(path):
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+from tests.scout.rigs import rows
 
 
 def test_a_pan_counts_each_leaf_once_under_the_class_that_whole_views_give(tmp_path):
@@ -55,7 +53,7 @@ def test_photos_with_gps_are_mapped_and_names_stay_text(tmp_path):
     )
     assert leaves[-1]["class"] == "'=rust"
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    assert "A map of the photos" in page and "<i>" not in page
+    assert "A map of where" in page and "<i>" not in page
 
 
 def test_leaves_in_view_are_stored_when_the_source_fails(tmp_path):
@@ -72,7 +70,7 @@ def test_which_classes_are_healthy():
     names = ["Healthy", "tea_healthy_leaf", "健康", "unhealthy", "not healthy", "不健康", "bud"]
     assert healthy_classes(names) == set(names[:3])
     assert healthy_classes(names, ["bud"]) == {*names[:3], "bud"}
-    with pytest.raises(LeafscopeError, match="no class 'Bud'"):
+    with pytest.raises(LeafscopeError, match="no class “Bud”"):
         healthy_classes(names, ["Bud"])
 
 
@@ -103,3 +101,30 @@ def test_the_demo_is_near_the_truth_and_keeps_out_of_the_users_records(tmp_path,
     counted, true = np.array([row[1:] for row in table], int).T
     assert np.abs(counted - true).sum() <= 0.1 * true.sum()
     assert not default_store_path().exists()
+
+
+def test_python_takes_the_commands_options_and_a_settings_file(tmp_path):
+    walk = SimulatedWalk(12, seed=2)
+    (tmp_path / "limits.csv").write_text("disease,treat\nany,2%\n")
+    (tmp_path / "walk.toml").write_text('model = "demo-scout"\nthresholds = "limits.csv"\n')
+    frames = (frame[..., ::-1] for frame in walk.frames())
+    options = {"out": str(tmp_path / "out"), "name": "Row 1", "bgr": True}
+    result = run_scout(frames, settings=tmp_path / "walk.toml", **options)
+    assert result.leaves == pytest.approx(12, abs=1) and result.set_aside == {}
+    assert (result.plots[0].name, result.plots[0].diseases[0].threshold.treat) == ("Row 1", 0.02)
+    assert (result.folder / "report.zh.html").exists()
+    with pytest.raises(LeafscopeError, match="no setting named plot"):
+        run_scout(tmp_path, model="demo-scout", plot="x")
+
+
+def test_a_table_that_a_spreadsheet_has_locked_loses_no_report(tmp_path, monkeypatch):
+    replace = Path.replace
+
+    def locked(draft, target):
+        if Path(target).name == "leaves.csv":
+            raise PermissionError
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", locked)
+    ScoutJob(ArraySource(pan(strip([1])), fps=10), LeafFinder(), Outputs(tmp_path)).run()
+    assert (tmp_path / "report.html").exists() and len(rows(tmp_path / "leaves (newer).csv")) == 1

@@ -11,6 +11,7 @@ from leafscope.records.recorder import Outputs
 from leafscope.scout import nozzles
 from leafscope.scout.job import ScoutJob
 from leafscope.scout.nozzles import Nozzles, Sprayer
+from leafscope.scout.settings import ScoutSettings
 from tests.inference.video.rigs import Camera, LeafFinder, running, strip, wait_until
 from tests.records.brokers import Mosquitto
 
@@ -38,7 +39,9 @@ def test_a_lost_camera_and_the_exit_close_every_nozzle(tmp_path, monkeypatch):
         broker.subscriber("scout/nozzles") as heard,
     ):
         outputs = Outputs(tmp_path / "out", mqtt=Broker(broker.address))
-        job = ScoutJob(open_source(camera.address), LeafFinder(), outputs, nozzles=Nozzles(2, 60))
+        job = ScoutJob(
+            open_source(camera.address), LeafFinder(), outputs, ScoutSettings(nozzles=2, hold=60)
+        )
         with running(job) as summaries:
             wait_until(lambda: is_last([False, True]))
             camera.cut()
@@ -61,7 +64,7 @@ def test_an_open_from_while_the_broker_was_down_is_never_delivered(tmp_path):
             sprayer.command([True, True], age=0)
             broker.start()
             with broker.subscriber("scout/nozzles") as heard:
-                wait_until(lambda: "is back" in news[-1])
+                wait_until(lambda: "is back" in str(news[-1]))
                 wait_until(
                     lambda: sprayer.command([False, True], 0) or heard[-1:] not in ([], [CLOSED])
                 )

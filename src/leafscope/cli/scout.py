@@ -1,54 +1,29 @@
 """`leafscope scout`."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from leafscope.cli import cameras
-from leafscope.cli.output import (
-    ConfidenceOption,
-    DeviceOption,
-    JsonOption,
-    say,
-    show,
-    show_json,
-    show_table,
-)
+from leafscope.cli.output import JsonOption, say, show, show_json, show_table
+from leafscope.cli.settings import with_settings
+from leafscope.core.messages import Message
+from leafscope.scout.settings import ScoutSettings
+
+if TYPE_CHECKING:
+    from leafscope.scout.results import WalkResult
 
 
+@with_settings(ScoutSettings)
 def scout(
-    source: cameras.SourceArgument,
-    model: cameras.ModelOption = None,
-    out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("runs/scout"),
-    confidence: ConfidenceOption = None,
-    healthy: Annotated[
-        list[str] | None, typer.Option(help="Another class that is no disease. May be repeated.")
-    ] = None,
-    nozzles: Annotated[
-        int | None, typer.Option(help="Divide the view into this many bands, one to a nozzle.")
-    ] = None,
-    hold: Annotated[
-        float, typer.Option(help="Seconds that a nozzle stays open after a leaf.")
-    ] = 0.3,
-    mqtt: cameras.MqttOption = None,
-    video: cameras.VideoOption = False,
-    seconds: cameras.SecondsOption = None,
-    start: cameras.StartOption = None,
-    device: DeviceOption = "cpu",
-    as_json: JsonOption = False,
+    source: cameras.SourceArgument, settings: ScoutSettings, as_json: JsonOption = False
 ) -> None:
-    """Count diseased leaves in photos, a video or a camera's view, each leaf once.
+    """Count diseased leaves in photos, videos or a camera's view, and say which plots to treat.
 
-    Example: leafscope scout walk.mp4 --model runs/diseases --video
+    A walk that did not reach its end goes on when the same command is given again.
+
+    Example: leafscope scout walk --model runs/diseases --plots plots.kml --thresholds limits.csv
     """
-    if model is None:
-        raise cameras.no_model("each leaf with its disease, or as healthy,", "demo-scout")
-    from leafscope.inference.video.sources import open_source
-    from leafscope.records.mqtt import Broker
-    from leafscope.records.recorder import Outputs
-    from leafscope.scout.job import ScoutJob
-    from leafscope.scout.nozzles import Nozzles
+    from leafscope.scout.run import scout_job
 
     def on_event(record: dict[str, Any]) -> None:
         if record["event"] == "nozzles" and not as_json:
@@ -58,23 +33,61 @@ def scout(
         elif record["event"] != "nozzles" and as_json:
             show_json(record)
 
-    broker = Broker(mqtt) if mqtt else None
-    job = ScoutJob(
-        open_source(*source, start=start),
-        cameras.load_detector(model, confidence, device),
-        Outputs(out, mqtt=broker, video=video, on_event=on_event, notify=say),
-        healthy=healthy or (),
-        nozzles=None if nozzles is None else Nozzles(nozzles, hold),
-        on_nozzles=show_json if as_json else lambda record: None,
+    on_nozzles = show_json if as_json else lambda record: None
+    job = scout_job(source, settings, on_event=on_event, on_nozzles=on_nozzles, notify=say)
+    if job.basis.simulated:
+        say(Message("inference.limit-simulated"))
+    cameras.run_camera_job(job, job.monitor, settings.seconds)
+    result = job.result
+    if not as_json and result.frames:
+        _show_classes(result)
+        if job.basis.has_plots or job.basis.thresholds:
+            _show_plots(result)
+    for note in result.notes:
+        say(note)
+    if not result.complete:
+        say(Message("scout.ended-early"))
+    say(Message("scout.report", file=Path(result.folder or "", "report.html")))
+    cameras.exit_if_incomplete(job, job.findings.unreadable, result.frames)
+
+
+def _show_classes(result: "WalkResult") -> None:
+    rows = ([name, row.leaves, cameras.percent(row.share)] for name, row in result.classes.items())
+    show_table(["class" + " (simulated)" * result.simulated, "leaves", "share"], rows)
+    counts = {"diseased": result.diseased, "count": result.leaves}
+    if result.diseased_low is None:
+        show(Message("scout.counted", **counts))
+    else:
+        interval = {"low": result.diseased_low, "high": result.diseased_high}
+        show(Message("scout.counted-share", share=result.diseased_share, **counts, **interval))
+    if empty := result.photos_with_no_leaf:
+        say(Message("scout.empty-photos", empty=empty, count=result.photos))
+
+
+def _show_plots(result: "WalkResult") -> None:
+    rows = (
+        [
+            plot.name,
+            row.disease,
+            f"{row.leaves} of {plot.leaves}",
+            cameras.percent(row.share),
+            None if row.low is None else f"{row.low:.0%} to {row.high:.0%}",
+            row.verdict,
+        ]
+        for plot in result.plots
+        for row in plot.diseases
+        if plot.leaves or row is plot.diseases[0]
     )
-    summary = cameras.run_camera_job(job, job.monitor, seconds)
-    if not as_json and summary["frames"]:
-        rows = summary["classes"].items()
-        show_table(
-            ["class", "leaves", "share"],
-            ([name, row["leaves"], cameras.percent(row["share"])] for name, row in rows),
-        )
-        note = " (simulated model)" * summary["simulated"]
-        show(f"{summary['diseased']} of {summary['leaves']} leaves seen are diseased{note}.")
-    say(f"Report: {Path(summary['folder'], 'report.html')}")
-    cameras.exit_if_incomplete(job, job.findings.unreadable, summary["frames"])
+    show_table(["plot", "disease", "leaves", "share", "95% interval", "verdict"], rows)
+    for plot in result.plots:
+        for reason in dict.fromkeys(row.reason for row in plot.diseases):
+            if reason and reason not in result.notes:
+                say(
+                    Message("core.about-file", file=plot.name, cause=reason)
+                    if plot.name
+                    else reason
+                )
+    for plot, row in result.actions:
+        if row.verdict == "treat" and row.threshold and row.threshold.advice:
+            where = ", ".join(filter(None, [plot.name, row.disease]))
+            show(Message("scout.treat", where=where, advice=row.threshold.advice))

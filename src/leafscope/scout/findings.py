@@ -1,62 +1,69 @@
-"""What a walk has found so far, in memory that does not grow with a video's length."""
+"""What a walk's events add up to. It holds a few numbers for each view, and none for a leaf."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field
 
-from leafscope.records.events import Record
-from leafscope.scout.leaves import Leaf, Sighting
+from leafscope.core.messages import Message
+from leafscope.records.events import Event, Record, iso_time, message_in, unix_time
+from leafscope.scout.places import Place
 
-_EXAMPLES = 6
-
-
-@dataclass(frozen=True)
-class Place:
-    """A photo that says where it was taken."""
-
-    latitude: float
-    longitude: float
-    leaves: int
-    diseased: int
+COPY = "copy"
+"""Why a photo is set aside whose pixels the walk has already seen."""
+KINDS = ("leaf", "view", "unreadable")
 
 
 @dataclass
-class Findings:
-    names: tuple[str, ...]
-    healthy: frozenset[str]
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, list[Sighting]] = field(default_factory=dict)
-    places: list[Place] = field(default_factory=list)
+class View:
+    """A photo, or a few seconds of video in one plot. Its leaves tend to be alike."""
+
+    number: int
+    """That of its first frame."""
+    place: Place
     frames: int = 0
-    frames_not_followed: int = 0
-    unreadable: list[str] = field(default_factory=list)
+    set_aside: dict[str, int] = field(default_factory=dict)
+    digest: str | None = None
 
-    def add(self, leaf: Leaf) -> None:
-        self.counts[leaf.name] += 1
-        examples = [*self.examples.get(leaf.name, []), leaf.best]
-        examples.sort(key=lambda sighting: (sighting.is_whole, sighting.score), reverse=True)
-        self.examples[leaf.name] = examples[:_EXAMPLES]
+    @property
+    def is_judged(self) -> bool:
+        return self.frames > sum(self.set_aside.values())
 
-    def as_record(self) -> Record:
-        leaves = self.counts.total()
-        diseased = leaves - sum(self.counts[name] for name in self.healthy)
+    def as_event(self) -> Event:
+        body = {"view": self.number, **place_record(self.place), "frames": self.frames}
+        body |= {"set_aside": dict(self.set_aside), "digest": self.digest}
+        return Event("view", body, self.place.clock, str(self.number))
 
-        def share(count: int) -> float | None:
-            return round(count / leaves, 4) if leaves else None
+    @classmethod
+    def of(cls, record: Record) -> "View":
+        place = {name: record.get(name) for name in asdict(Place())}
+        place["clock"] = record["clock"] and unix_time(record["clock"])
+        counts = record["frames"], record["set_aside"], record["digest"]
+        return cls(record["view"], Place(**place), *counts)
 
-        classes = {
-            name: {
-                "leaves": self.counts[name],
-                "share": share(self.counts[name]),
-                "diseased": name not in self.healthy,
-            }
-            for name in self.names
-        }
-        return {
-            "frames": self.frames,
-            "frames_not_followed": self.frames_not_followed,
-            "leaves": leaves,
-            "diseased": diseased,
-            # With no healthy class, a model cannot tell how common sick leaves are.
-            "diseased_share": share(diseased) if self.healthy else None,
-            "classes": classes,
-        }
+
+def place_record(place: Place) -> Record:
+    """A photo has `image`. A frame has `time` and, if it is from a file, `video`."""
+    absent = ("video", "time") if place.image else ("image",)
+    record = {name: value for name, value in asdict(place).items() if name not in absent}
+    return record | {"clock": iso_time(place.clock)}
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.views: dict[int, View] = {}
+        self.leaves_by_view: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.unreadable: list[Message] = []
+        self.digests: set[str] = set()
+
+    def add(self, kind: str, body: Record) -> None:
+        if kind == "leaf":
+            self.counts[body["class"]] += 1
+            self.leaves_by_view[body.get("view", -1)][body["class"]] += 1
+        elif kind == "view":
+            view = self.views[body["view"]] = View.of(body)
+            self.digests.update(filter(None, [view.digest]))
+        elif kind == "unreadable" and (why := message_in(body, "message")) not in self.unreadable:
+            self.unreadable.append(why)
+
+    def leaves_in(self, view: View) -> Counter[str]:
+        return self.leaves_by_view.get(view.number) or Counter()

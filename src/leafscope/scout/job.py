@@ -1,9 +1,13 @@
-"""A scouting walk: frames in; leaves counted once, and nozzle commands, out."""
+"""A scouting walk: frames in; leaves counted once, verdicts by plot, and nozzle commands out."""
 
+import hashlib
+import sqlite3
+import threading
 import time
+import uuid
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,155 +16,214 @@ import numpy as np
 from leafscope.core.arrays import Mask
 from leafscope.core.detections import Detections
 from leafscope.core.drawing import PALETTE
-from leafscope.core.photo_metadata import read_position
-from leafscope.inference.video.frames import Finder, Frame, Outage, Source, Unreadable
+from leafscope.core.messages import Message
+from leafscope.inference.video.frames import Finder, Frame, Item, Outage, Source, Unreadable
 from leafscope.inference.video.monitor import Monitor
-from leafscope.records.events import Event, Listener, Record, iso_time, trouble_event
+from leafscope.inference.video.recordings import FileSource, identity_of
+from leafscope.records.events import Event, Listener, Record, trouble_event
 from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
-from leafscope.scout.findings import Findings, Place
-from leafscope.scout.leaves import Leaf, LeafCounter, healthy_classes, one_box_per_leaf
-from leafscope.scout.nozzles import Nozzles, Sprayer
-from leafscope.scout.report import write_scout_report
+from leafscope.records.store import open_store
+from leafscope.scout import walks
+from leafscope.scout.basis import Basis
+from leafscope.scout.counting import Counting, inspect
+from leafscope.scout.examples import Examples
+from leafscope.scout.findings import Findings
+from leafscope.scout.judging import judge, totals
+from leafscope.scout.leaves import Leaf
+from leafscope.scout.nozzles import Nozzles
+from leafscope.scout.output.report import FILES, write_walk
+from leafscope.scout.places import Locator
+from leafscope.scout.results import WalkResult
+from leafscope.scout.settings import ScoutSettings
+from leafscope.scout.spraying import Spraying
 
 
 class ScoutJob(Job[Record]):
-    """`run` blocks. Other threads may read `monitor`, `counts` and `opened`, and call `stop`.
+    """`run` blocks. Other threads may read `monitor`, call `so_far`, and call `stop`.
 
-    `on_nozzles` hears the decision for every frame; the records keep only the changes.
+    An unfinished walk of the same files and settings goes on where it ended. That of a camera
+    goes on only if its run's `identity` is given. `on_nozzles` hears the decision for every frame.
     """
+
+    result: WalkResult
+    """Set when the walk has ended."""
 
     def __init__(
         self,
         source: Source,
         detector: Finder,
         outputs: Outputs,
+        settings: ScoutSettings | None = None,
         *,
-        healthy: Sequence[str] = (),
-        nozzles: Nozzles | None = None,
         on_nozzles: Listener = lambda record: None,
+        identity: str | None = None,
     ) -> None:
         super().__init__(source.length)
         self.source, self._detector, self._outputs = source, detector, outputs
-        self._nozzles, self._on_nozzles = nozzles, on_nozzles
-        self.findings = Findings(detector.names, healthy_classes(detector.names, healthy))
-        self.monitor = Monitor(simulated=detector.card.simulated)
+        used = {"out": Path(outputs.folder), "video": outputs.video}
+        self.settings = settings = (settings or ScoutSettings()).model_copy(update=used)
+        self._locator = Locator(source, settings)
+        self.basis = Basis.of(detector, settings, self._locator.plots)
+        self.monitor = Monitor(simulated=self.basis.simulated)
+        self.findings, self._counting, self._examples = Findings(), Counting(), Examples()
         self.counts: Counter[str] = Counter()
-        """Leaves so far by class, those still in view included."""
-        self.opened = [False] * nozzles.count if nozzles else []
-        self._counter = LeafCounter()
-        self._sprayer: Sprayer | None = None
+        """Leaves so far by class, those still in view included. All are safe from a crash."""
+        self.set_aside: str | None = None
+        """Why the newest frame could not be judged."""
+        self._is_live = source.kind == "live"
+        self._identity = identity or self._own_identity()
+        self._spraying = Spraying(
+            Nozzles(settings.nozzles, settings.hold) if settings.nozzles else None,
+            lambda body: on_nozzles({"event": "nozzles", "run": self.run_id, **body}),
+            simulated=self.basis.simulated,
+        )
+
+    def so_far(self) -> WalkResult:
+        return totals(self.basis, self.counts, self.done, self._counting.state.frames_not_followed)
 
     def work(self) -> Record:
         """Return the summary, with the `folder` that holds the report."""
-        arguments = self.source, self._detector, self._outputs, self.monitor, self.stopping
-        with record_run("scout", *arguments) as recorder:
-            self.run_id = recorder.run.id
+        with open_store(Path(self._outputs.store) if self._outputs.store else None) as store:
+            walks.free_finished(store, self._identity)
+        given = self.source.given if isinstance(self.source, FileSource) else []
+        settings = self.settings.as_stored() | {"source": [str(path.resolve()) for path in given]}
+        ended_early, is_complete = threading.Event(), False
+        with record_run(
+            "scout",
+            *(self.source, self._detector, self._outputs, self.monitor, ended_early),
+            identity=self._identity,
+            settings=settings,
+            name=self.settings.name,
+            files=FILES,
+        ) as recorder:
+            self._take_up(recorder)
             try:
                 self._follow_source(recorder)
+                # Stopping is how a camera's walk ends.
+                is_complete = self._is_live or not self.stopping.is_set()
             finally:
-                # Also after a failure, so that the leaves still being followed are not lost.
-                leaves = [self._leaf_event(leaf) for leaf in self._counter.finish()]
-                self.findings.frames_not_followed = self._counter.tracker.frames_not_followed
-                summary = self.findings.as_record() | {"simulated": self.monitor.simulated}
-                last = [*self._close_nozzles(), *leaves, Event("summary", summary)]
-                recorder.journal.save(last, finished=True)
-            write_scout_report(recorder.store, recorder.run, recorder.folder, self.findings)
-            return summary | {"run": self.run_id, "folder": str(recorder.folder)}
+                if not is_complete:
+                    ended_early.set()
+                self._end(recorder, is_complete)
+        return self.result.model_dump(mode="json") | {
+            "run": self.result.run,
+            "folder": str(self.result.folder),
+        }
+
+    def _own_identity(self) -> str | None:
+        if self._is_live:
+            return f"walk {uuid.uuid4().hex}"
+        if self.source.identity is None:
+            return None
+        settings = self.settings.as_stored() | {"model": None}
+        named = self.settings.plots, self.settings.thresholds, *self._locator.track_files
+        files = identity_of([self._detector.path, *(f for f in named if isinstance(f, Path))])
+        facts = repr((self.source.identity, files, settings, self._detector.confidence))
+        return hashlib.sha256(facts.encode()).hexdigest()
+
+    def _take_up(self, recorder: Recorder) -> None:
+        journal, run_id = recorder.journal, recorder.run.id
+        walks.keep_basis(recorder.store, run_id, self.basis)
+        if journal.frames:
+            self.findings = walks.stored_findings(recorder.store, run_id)
+            self._examples = walks.read_examples(recorder.store, run_id)
+            self._counting = Counting(journal.saved_state)
+            self._outputs.notify(Message("scout.going-on", run=run_id, count=journal.frames))
+        journal.state, self.run_id = self._counting.save, run_id
+        if self._is_live and journal.watched_until:
+            gap = Outage(journal.watched_until, Message("scout.was-interrupted"), time.time())
+            self._record(recorder, self._counting.leaves.cut(), [trouble_event(gap)])
 
     def _follow_source(self, recorder: Recorder) -> None:
-        with closing(self.source.read(self.stopping)) as items, ExitStack() as stack:
-            if self._nozzles and self._outputs.mqtt:
-                sprayer = Sprayer(self._outputs.mqtt, self._nozzles.count, self._outputs.notify)
-                self._sprayer = stack.enter_context(closing(sprayer))
+        with (
+            closing(self._items(recorder.journal.frames)) as items,
+            self._spraying.connected(self._outputs),
+        ):
             for item in items:
                 if isinstance(item, Frame):
                     self._take(item, recorder)
                 else:
-                    recorder.journal.add([*self._close_nozzles(), trouble_event(item)])
+                    self._record(recorder, [], [*self._spraying.close_all(), trouble_event(item)])
                 if isinstance(item, Outage):
                     recorder.announce(item)
-                elif isinstance(item, Unreadable):
-                    self.findings.unreadable.append(item.message)
-                self.advance_to(self.findings.frames)
+                self.advance_to(recorder.journal.frames)
+
+    def _items(self, done: int) -> Generator[Item, None, None]:
+        """The tracker is shown the last frame that it saw, so that it can follow from there."""
+        first = done if self._is_live else max(done - 1, 0)
+        with closing(self.source.read(self.stopping, first)) as items:
+            for item in items:
+                if isinstance(item, Outage | Unreadable) or item.index >= done or self._is_live:
+                    yield item
+                elif not item.image:
+                    self._counting.leaves.tracker.prime(item.pixels)
 
     def _take(self, frame: Frame, recorder: Recorder) -> None:
-        is_live = self.source.kind == "live"
-        arrived = frame.clock if is_live and frame.clock else time.time()
-        found = one_box_per_leaf(self._detector(frame.pixels))
-        events = self._spray(frame, found, arrived)
-        position = read_position(Path(frame.image)) if frame.image else None
-        leaves = self._counter.watch(frame, found)
-        events += [self._leaf_event(leaf, frame, position) for leaf in leaves]
-        if position:
-            diseased = sum(leaf.name not in self.findings.healthy for leaf in leaves)
-            self.findings.places.append(Place(*position, len(leaves), diseased))
-        self.findings.frames += 1
-        self.counts = self.findings.counts + self._counter.still_followed()
-        recorder.journal.frames = self.findings.frames
-        recorder.journal.watched_until = frame.clock if is_live else None
-        recorder.journal.add(events)
-        self._show(frame, found)
+        arrived = frame.clock if self._is_live and frame.clock else time.time()
+        earlier = None if self._is_live else self.findings.digests
+        seen = inspect(frame, self._detector, check=self.settings.check_pictures, seen=earlier)
+        place, is_diseased = self._locator.place_of(frame), self._is_diseased(seen.found)
+        events = self._spraying.aim(frame, place, seen.found.boxes[is_diseased], arrived)
+        leaves, views = self._counting.take(frame, place, seen)
+        recorder.journal.frames = frame.index + 1
+        recorder.journal.watched_until = frame.clock if self._is_live else None
+        self._record(recorder, leaves, [*events, *views])
+        self._show(frame, seen.found, is_diseased, seen.set_aside)
         recorder.film(frame)
 
-    def _show(self, frame: Frame, found: Detections) -> None:
-        title = f"{self.counts.total()} leaves"
-        if self.opened:
-            title += " · " + "".join("■" if is_open else "□" for is_open in self.opened)
-        # Healthy leaves are drawn in white, and no disease is.
-        white = PALETTE.index("#ffffff")
-        colours = np.where(
-            self._is_diseased(found), found.classes + (found.classes >= white), white
-        )
-        captions = [found.names[index] for index in found.classes]
-        self.monitor.show(frame.pixels, replace(found, classes=colours), captions, title)
+    def _record(self, recorder: Recorder, leaves: list[Leaf], events: list[Event]) -> None:
+        events = self._note(leaves, events)
+        in_view = Counter(leaf.name for leaf in self._counting.leaves.in_view())
+        counts = self.findings.counts + in_view
+        # A count is stored before it is shown.
+        (recorder.journal.add if counts == self.counts else recorder.journal.save)(events)
+        self.counts = counts
+        with suppress(sqlite3.Error):
+            self._examples.save(recorder.store, recorder.run.id, wait=False)
+
+    def _note(self, leaves: Iterable[Leaf], others: list[Event]) -> list[Event]:
+        events = []
+        for leaf in leaves:
+            self._examples.consider(leaf)
+            events.append(leaf.as_event(self.basis.healthy, self.basis.simulated))
+        for event in (events := events + others):
+            self.findings.add(event.kind, event.body)
+        return events
+
+    def _end(self, recorder: Recorder, is_complete: bool) -> None:
+        """Also after a failure, so that the leaves in view and the report are not lost."""
+        leaves, views = self._counting.pause()
+        events = self._note(leaves, [*self._spraying.close_all(), *views])
+        notes = self.source.notes if isinstance(self.source, FileSource) else []
+        notes = [
+            *notes,
+            *self._locator.notes_on([view.place for view in self.findings.views.values()]),
+        ]
+        not_followed = self._counting.state.frames_not_followed
+        result = judge(self.basis, self.findings, not_followed, complete=is_complete, notes=notes)
+        key = f"{recorder.journal.frames} {is_complete}"
+        summary = Event("summary", result.model_dump(mode="json"), key=key)
+        recorder.journal.save([*events, summary], finished=True)
+        run, self.counts = recorder.run, self.findings.counts
+        self.result = result.model_copy(update={"run": run.id, "folder": recorder.folder})
+        with suppress(sqlite3.Error):  # The report has them all the same.
+            walks.keep_basis(recorder.store, run.id, self.basis)
+            self._examples.save(recorder.store, run.id, wait=True)
+        walk = walks.Walk(run, self.basis, self.findings, self._examples, self.result)
+        write_walk(recorder.store, walk, recorder.folder)
 
     def _is_diseased(self, found: Detections) -> Mask:
-        return np.array([found.names[i] not in self.findings.healthy for i in found.classes], bool)
+        return np.array([found.names[i] not in self.basis.healthy for i in found.classes], bool)
 
-    def _spray(self, frame: Frame, found: Detections, arrived: float) -> list[Event]:
-        if not self._nozzles:
-            return []
-        if frame.image:
-            self._nozzles.forget()
-        diseased = found.boxes[self._is_diseased(found)]
-        opened = self._nozzles.decide(diseased, frame.pixels.shape[1], frame.time)
-        if self._sprayer:
-            self._sprayer.command(opened, time.time() - arrived)
-        place = {"image": frame.image} if frame.image else {"time": round(frame.time, 3)}
-        return self._tell_nozzles(opened, {"frame": frame.index, **place}, frame.clock)
-
-    def _close_nozzles(self) -> list[Event]:
-        if not self._nozzles:
-            return []
-        self._nozzles.forget()
-        if self._sprayer:
-            self._sprayer.close_all()
-        return self._tell_nozzles([False] * self._nozzles.count, {"frame": None}, None)
-
-    def _tell_nozzles(self, opened: list[bool], place: Record, clock: float | None) -> list[Event]:
-        body = {**place, "open": opened, "simulated": self.monitor.simulated}
-        self._on_nozzles({"event": "nozzles", "run": self.run_id, **body})
-        has_changed, self.opened = opened != self.opened, opened
-        return [Event("nozzles", body, clock)] if has_changed else []
-
-    def _leaf_event(
-        self, leaf: Leaf, frame: Frame | None = None, position: tuple[float, float] | None = None
-    ) -> Event:
-        self.findings.add(leaf)
-        best = leaf.best
-        place = {"image": frame.image} if frame and frame.image else {"time": round(best.time, 3)}
-        latitude, longitude = position or (None, None)
-        body = {
-            **place,
-            "class": leaf.name,
-            "diseased": leaf.name not in self.findings.healthy,
-            "score": round(best.score, 4),
-            "box": [round(side, 1) for side in best.box.tolist()],
-            "frames": leaf.frames,
-            "clock": iso_time(best.clock),
-            "latitude": latitude,
-            "longitude": longitude,
-            "simulated": self.monitor.simulated,
-        }
-        return Event("leaf", body, best.clock)
+    def _show(self, frame: Frame, found: Detections, is_diseased: Mask, flaw: str | None) -> None:
+        self.set_aside = flaw
+        title = "1 leaf" if self.counts.total() == 1 else f"{self.counts.total()} leaves"
+        title += f" · set aside: {flaw}" if flaw else ""
+        if opened := self._spraying.opened:
+            title += " · " + "".join("■" if is_open else "□" for is_open in opened)
+        # Healthy leaves are drawn in white, and no disease is.
+        white = PALETTE.index("#ffffff")
+        colours = np.where(is_diseased, found.classes + (found.classes >= white), white)
+        captions = [found.names[index] for index in found.classes]
+        self.monitor.show(frame.pixels, replace(found, classes=colours), captions, title)

@@ -7,10 +7,9 @@ from threading import Event, Lock, Thread
 import numpy as np
 
 from leafscope.core.arrays import Floats
-from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.records.mqtt import Broker, Connection
 
-MOST_NOZZLES = 256
 VALID_SECONDS = 1.0
 """A command is void this long after its frame arrived."""
 _WATCH_SECONDS = 0.05
@@ -20,8 +19,6 @@ class Nozzles:
     """Equal upright bands of the view, from the left."""
 
     def __init__(self, count: int, hold: float) -> None:
-        if not 1 <= count <= MOST_NOZZLES or not 0 <= hold <= 60:
-            raise LeafscopeError(f"--nozzles takes 1 to {MOST_NOZZLES}, and --hold 0 to 60 seconds")
         self.count, self._hold = count, hold
         self.forget()
 
@@ -39,7 +36,7 @@ class Nozzles:
 class Sprayer:
     """The MQTT topic `scout/nozzles`. Only "all closed" is queued, retained or willed."""
 
-    def __init__(self, broker: Broker, count: int, notify: Callable[[str], object]) -> None:
+    def __init__(self, broker: Broker, count: int, notify: Callable[[Message], object]) -> None:
         self._closed = {"open": [False] * count, "until": None}
         self._connection = Connection(broker, "scout/nozzles", self._closed, self._closed, notify)
         self._notify = notify
@@ -56,9 +53,7 @@ class Sprayer:
             self.close_all()
             if any(opened) and not self._has_warned:
                 self._has_warned = True
-                self._notify(
-                    f"A frame took {age:.1f} s, too long to spray by: nozzles stay closed."
-                )
+                self._notify(Message("scout.too-slow-to-spray", seconds=age))
             return
         with self._lock:
             self._deadline = time.monotonic() + remaining

@@ -22,6 +22,7 @@ _LEAST_HIT_SHARE = 0.5
 _MEMORY_SECONDS = 10
 _ADRIFT_SECONDS = 1
 _MISSES_COUNT_SECONDS = 3
+_BLIND_SECONDS = 3
 _STILL_WEIGHT = 0.02
 
 
@@ -62,6 +63,7 @@ class Tracks:
     begun: int = 0
     size: list[int] | None = None
     """The width and height of the frames whose pixels the boxes are in."""
+    judged_at: float = 0
 
 
 def edges_touched(box: Floats, width: int, height: int) -> Mask:
@@ -84,12 +86,19 @@ class Tracker:
     def update(self, pixels: Pixels, found: Floats | None, time: float) -> list[Track]:
         """Take a frame and the boxes found in it. Return the tracks that have ended.
 
-        `found` is None for a frame that could not be judged, which counts against no track.
+        `found` is None for a frame that could not be judged. It counts against no track, and for
+        a few seconds those in view are held, however little of them can be followed.
         """
         height, width = pixels.shape[:2]
         self._fit_to(width, height)
         is_judged, found = found is not None, np.zeros((0, 4)) if found is None else found
         active = self.tracks.active
+        if is_judged:
+            self.tracks.judged_at = time
+        elif time - self.tracks.judged_at <= _BLIND_SECONDS:
+            for track in active:
+                if time - track.last_seen <= _ADRIFT_SECONDS:
+                    track.last_seen = time
         were = np.array([track.box for track in active]).reshape(-1, 4)
         expected = were + np.tile(self._shifts(pixels, were), 2)
         # A side that the frame's edge hid may be anywhere up to that edge.

@@ -22,7 +22,9 @@ MAX_FRAME_PIXELS = 8192 * 8192
 _USUAL_FPS = 25
 _MISSING_SECONDS_ALLOWED = 0.5
 # Before version 19, PyAV fails on a tag that is not UTF-8 unless it is told otherwise.
-_ANY_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 def open_container(name: str, **options: Any) -> InputContainer:

@@ -1,83 +1,112 @@
-"""Scouting: the live view, and past walks."""
+"""Scouting: the form, the live view, past walks and the plots' history."""
 
-from typing import Any
+import sqlite3
+from pathlib import Path
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Request, Response
 
-from leafscope.records.camera_runs import list_runs
-from leafscope.records.events import read_events, read_gaps
+from leafscope.core.images import SUFFIXES as PHOTO_SUFFIXES
+from leafscope.core.messages import Message
+from leafscope.geo.boundaries import SUFFIXES as PLOT_SUFFIXES
+from leafscope.inference.limits import weakness
+from leafscope.inference.video.video_files import VIDEO_SUFFIXES
+from leafscope.records.camera_runs import CameraRun, list_runs, read_run
+from leafscope.records.runs import NoSuchRunError
 from leafscope.records.store import open_store
-from leafscope.web.errors import NotFoundError
+from leafscope.scout.history import finished_walks, histories
+from leafscope.scout.judging import why_set_aside
+from leafscope.scout.output.report import FILES, shown_of, write_walk
+from leafscope.scout.thresholds import ANY
+from leafscope.scout.walks import read_basis, read_examples, read_walk, stored_result
+from leafscope.web.errors import ConflictError, NotFoundError
 from leafscope.web.files.result_files import downloads_in
 from leafscope.web.rendering import page
-from leafscope.web.routes.runs import find_run
-from leafscope.web.schemas import Id, Progress
-from leafscope.web.scout.scouting import VIDEO_SUFFIXES, findings_of, open_recording
+from leafscope.web.schemas import LARGEST_ID, Id, Progress
+from leafscope.web.scout.schemas import WalkRequest
 from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
-_MOST_LISTED = 50
-
-
-class WalkRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    path: str | None = Field(
-        default=None, description="A video or folder. Default: the --scout camera."
-    )
+WALKS_A_PAGE = 20
+Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 
 
 @pages.get("/scout")
-def scout_page(request: Request, station: Here) -> Response:
-    recordings = [*station.folders.choices(VIDEO_SUFFIXES), *station.folders.choices()]
+def scout_page(request: Request, station: Here, before: Before = None) -> Response:
+    model = station.scouting.model
     return page(
         request,
         "scout.html",
-        scouting=station.scouting if station.scouting.has_model else None,
-        recordings=recordings if station.has_folders else [],
-        **_past(station),
+        model=model,
+        models=station.models.names,
+        **(_form(station, model) if model else {}),
+        **_now(station),
+        **_past(station, before),
     )
 
 
 @pages.get("/scout/now")
 async def walk_part(request: Request, station: Here) -> Response:
-    return page(
-        request,
-        "parts/walk.html",
-        scouting=station.scouting if station.scouting.has_model else None,
-    )
+    return page(request, "parts/walk.html", **_now(station))
 
 
 @pages.get("/scout/list")
-def walks_part(request: Request, station: Here) -> Response:
-    return page(request, "parts/walks.html", **_past(station))
+def walks_part(request: Request, station: Here, before: Before = None) -> Response:
+    return page(request, "parts/walks.html", **_past(station, before))
+
+
+@pages.get("/scout/history")
+def history_page(request: Request, station: Here) -> Response:
+    with open_store(station.store) as store:
+        return page(request, "walk_history.html", plots=histories(finished_walks(store)))
 
 
 @pages.get("/scout/{run_id}")
 def walk_page(request: Request, station: Here, run_id: Id) -> Response:
     with open_store(station.store) as store:
-        run = find_run(store, run_id)
-        if run.job != "scout":
-            raise NotFoundError(f"the records have no walk {run_id}")
+        run = _find_walk(store, run_id)
         return page(
             request,
             "walk.html",
-            run=run,
-            findings=findings_of(store, run),
-            gaps=read_gaps(store, run.id),
-            unreadable=list(read_events(store, run.id, "unreadable")),
-            downloads=downloads_in(run.folder),
+            # Those of an earlier stop are out of date once the walk has gone on.
+            downloads=[] if run.status == "running" else downloads_in(run.folder, FILES),
+            can_go_on=station.scouting.can_go_on(run),
+            **shown_of(store, read_walk(store, run)),
         )
 
 
 @api.post("/scout/start", status_code=202)
 def start_walk(station: Here, asked: WalkRequest) -> Progress:
     """Cancel the task to end the walk."""
-    if not station.scouting.has_model:
-        raise NotFoundError("scouting needs a model. Start leafscope with --scout-model MODEL")
-    source = open_recording(station.folders, asked.path) if asked.path else None
-    return Progress.model_validate(station.scouting.start(source))
+    return Progress.model_validate(station.scouting.start(asked))
+
+
+@api.post("/scout/{run_id}/resume", status_code=202)
+def resume_walk(station: Here, run_id: Id) -> Progress:
+    """Go on with a walk that was stopped, failed or was interrupted."""
+    with open_store(station.store) as store:
+        run = _find_walk(store, run_id)
+    return Progress.model_validate(station.scouting.go_on(run))
+
+
+@api.post("/scout/{run_id}/report", status_code=204)
+def report_walk(station: Here, run_id: Id) -> None:
+    """Write the report and tables of an interrupted walk, as far as it came."""
+    with open_store(station.store) as store:
+        run = _find_walk(store, run_id)
+        if run.status != "interrupted" or not run.folder:
+            raise ConflictError(Message("scout.not-interrupted"))
+        write_walk(store, read_walk(store, run), run.folder)
+
+
+@api.get("/scout/{run_id}/examples/{key}", response_class=Response)
+def example_leaf(station: Here, run_id: Id, key: str) -> Response:
+    """One of the walk page's example leaves, as a JPEG."""
+    with open_store(station.store) as store:
+        for kept in read_examples(store, run_id).by_class.values():
+            if example := next((each for each in kept if each.key == key), None):
+                return Response(example.jpeg, media_type="image/jpeg")
+    raise NotFoundError(Message("web.no-such-result"))
 
 
 @api.get("/scout/picture", response_class=Response)
@@ -88,7 +117,50 @@ async def scout_picture(station: Here, after: int | None = None) -> Response:
     return await walk.view.picture_after(after) if walk and is_on else Response(status_code=204)
 
 
-def _past(station: Station) -> dict[str, Any]:
+def _find_walk(store: sqlite3.Connection, run_id: int) -> CameraRun:
+    try:
+        run = read_run(store, run_id)
+    except NoSuchRunError as error:
+        raise NotFoundError(error.message) from None
+    if run.job != "scout":
+        raise NotFoundError(Message("runs.no-such-run", run=run_id))
+    return run
+
+
+def _form(station: Station, model: str) -> dict[str, Any]:
+    """It begins with the plots and thresholds of the latest walk, which seldom change."""
+    card, folders = station.models.card(model), station.folders
+    healthy = station.scouting.healthy_in(card.names)
     with open_store(station.store) as store:
-        runs = list_runs(store, "scout")[:_MOST_LISTED]
-        return {"walks": [(run, findings_of(store, run)) for run in runs]}
+        latest = next((run for run in list_runs(store, "scout", 1) if run.settings), None)
+        thresholds = read_basis(store, latest).thresholds if latest else {}
+    plots = latest.settings.get("plots") if latest else None
+    boundaries = {str(each.path): each.label for each in folders.choices(PLOT_SUFFIXES)}
+    if plots and folders.hold(Path(plots)) and Path(plots).is_file():
+        boundaries.setdefault(plots, Path(plots).name)
+    return {
+        "camera": station.scouting.camera,
+        "weakness": weakness(card),
+        "recordings": [*folders.choices(VIDEO_SUFFIXES), *folders.choices()],
+        "suffixes": sorted({*PHOTO_SUFFIXES, *VIDEO_SUFFIXES, ".srt", ".gpx"}),
+        "plot_suffixes": [suffix for suffix in PLOT_SUFFIXES if suffix != ".shp"],
+        "boundaries": boundaries,
+        "last_plots": plots,
+        "diseases": [*(name for name in card.names if name not in healthy), ANY],
+        "thresholds": thresholds,
+        "limits": station.uploads.limits,
+    }
+
+
+def _now(station: Station) -> dict[str, Any]:
+    walk = station.scouting.walk
+    flaw = walk.job.set_aside if walk and walk.job.source.kind == "live" else None
+    return {"walk": walk, "flaw": why_set_aside(flaw) if flaw else None}
+
+
+def _past(station: Station, before: int | None) -> dict[str, Any]:
+    with open_store(station.store) as store:
+        runs = list_runs(store, "scout", WALKS_A_PAGE + 1, before)
+        walks = [(run, stored_result(store, run)) for run in runs[:WALKS_A_PAGE]]
+    older = walks[-1][0].id if runs[WALKS_A_PAGE:] else None
+    return {"walks": walks, "before": before, "older": older}

@@ -1,87 +1,217 @@
-"""Scouting walks: the one that the page has started, and those in the records."""
+"""Scouting on the server: starting a walk, going on with one, and the walk under way."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.images import find_images
+from leafscope.core.images import is_image_name, walk_files
+from leafscope.core.messages import Message
+from leafscope.core.outputs import new_folder
+from leafscope.core.tables import write_csv
 from leafscope.inference.video.frames import Source
-from leafscope.inference.video.sources import open_source
-from leafscope.records.camera_runs import CameraRun
-from leafscope.records.events import Record, read_events
+from leafscope.inference.video.recordings import FileSource
+from leafscope.inference.video.video_files import VIDEO_SUFFIXES
+from leafscope.records.camera_runs import CameraRun, list_runs
+from leafscope.records.events import Record
 from leafscope.records.recorder import Outputs
-from leafscope.scout.findings import Findings
+from leafscope.records.store import open_store
 from leafscope.scout.job import ScoutJob
 from leafscope.scout.leaves import healthy_classes
-from leafscope.web.errors import ForbiddenError
-from leafscope.web.files.folders import OUTSIDE, Folders
+from leafscope.scout.output.report import FILES as DOWNLOADS
+from leafscope.scout.places import subtitles_beside
+from leafscope.scout.settings import ScoutSettings, WalkSettings
+from leafscope.scout.walks import read_walk, stored_findings, stored_result
+from leafscope.web.errors import ConflictError, ForbiddenError, NotFoundError
+from leafscope.web.files.folders import Folders
+from leafscope.web.files.uploads import Upload
 from leafscope.web.live_view import LiveView
+from leafscope.web.scout.schemas import WalkRequest
 from leafscope.web.services import Services
 from leafscope.web.tasks import Task
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".ts")
+__all__ = ["DOWNLOADS", "ScoutOptions", "Scouting", "findings_of", "open_recording"]
+_FILES = "plots", "track", "thresholds"
+_TYPED_TABLE = "thresholds from the page.csv"
+_WALKS_FOR_TEACHING = 5
 
 
 @dataclass(frozen=True)
 class ScoutOptions:
-    model: str
+    model: str | None = None
     camera: Source | None = None
     healthy: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Walk:
+class ActiveWalk:
     job: ScoutJob
     task: Task
     view: LiveView
 
-    def so_far(self) -> Record:
-        """With the leaves that are still in view."""
-        return replace(self.job.findings, counts=self.job.counts).as_record()
-
 
 class Scouting:
-    def __init__(self, services: Services, options: ScoutOptions | None) -> None:
-        self.has_model = options is not None
-        if options:
-            self._detector = services.models.detector(services.models.add(options.model))
-            healthy_classes(self._detector.names, options.healthy)  # Refuses a misspelt name.
-            self.camera, self._healthy = options.camera, options.healthy
-        self._outputs = Outputs(services.out / "scout", services.store, notify=services.notify)
-        self._tasks = services.tasks
-        self.walk: Walk | None = None
+    """A walk keeps its model to the end. Another choice holds from the next walk on."""
 
-    def start(self, source: Source | None) -> Task:
-        """With no source, on the camera."""
-        chosen = source or self.camera
-        if chosen is None:
-            raise LeafscopeError("there is no camera. Start leafscope with --scout SOURCE")
-        job = ScoutJob(chosen, self._detector, self._outputs, healthy=self._healthy)
-        task = self._tasks.start(
-            "scout", None, lambda own: job.run(own.advance_to), chosen.length, job.stop
+    def __init__(self, services: Services, options: ScoutOptions | None) -> None:
+        self._services, self._options = services, options or ScoutOptions()
+        self.camera = self._options.camera
+        self.walk: ActiveWalk | None = None
+        services.models.follow("scout", self._options.model)
+        if self._options.model:
+            names = services.models.card(services.models.add(self._options.model)).names
+            healthy_classes(names, self._options.healthy)  # Refuses a misspelt name.
+
+    @property
+    def model(self) -> str | None:
+        return self._services.models.in_use("scout")
+
+    def healthy_in(self, names: Sequence[str]) -> frozenset[str]:
+        return healthy_classes(names, [name for name in self._options.healthy if name in names])
+
+    def newest_frame(self) -> Pixels | None:
+        return self.walk.job.monitor.raw if self.walk and self.walk.task.is_running else None
+
+    def snapshots(self) -> list[Path]:
+        """The photos of the latest walks that the model could judge, newest walk first."""
+        with open_store(self._services.store) as store:
+            runs = list_runs(store, "scout", _WALKS_FOR_TEACHING)
+            views = [view for run in runs for view in stored_findings(store, run.id).views.values()]
+        photos = dict.fromkeys(Path(v.place.image) for v in views if v.place.image and v.is_judged)
+        return [photo for photo in photos if self._services.folders.hold(photo) and photo.is_file()]
+
+    def start(self, asked: WalkRequest) -> Task:
+        services = self._services
+        self._require_idle()
+        if self.model is None:
+            raise NotFoundError(Message("scout.choose-a-model"))
+        if not (asked.upload or asked.table):
+            return self._begin(self._job(asked, None, None))
+        upload = services.uploads.find(asked.upload) if asked.upload else services.uploads.begin()
+        if asked.table:
+            rows = (
+                [row.disease, f"{row.treat:g}%", row.watch and f"{row.watch:g}%", row.advice]
+                for row in asked.table
+            )
+            write_csv(upload.folder / _TYPED_TABLE, ["disease", "treat", "watch", "advice"], rows)
+        try:
+            # A trial, so that a refusal leaves the upload where the page can use it again.
+            self._job(asked, upload, upload.folder)
+        except LeafscopeError as error:
+            if not asked.upload:
+                services.uploads.discard(upload)
+            raise upload.explain(error) from None
+        folder = new_folder(services.flights / f"walk {datetime.now():%Y-%m-%d %H.%M}")
+        services.uploads.keep(upload, folder)
+        return self._begin(self._job(asked, upload, folder))
+
+    def can_go_on(self, run: CameraRun) -> bool:
+        """Whether this server has the walk's camera, or may read its files."""
+        if run.status in ("running", "done") or not run.identity or not run.settings:
+            return False
+        if run.source_kind == "live":
+            return bool(self.camera and self.camera.label == run.source)
+        paths = map(Path, run.settings["source"])
+        return all(self._services.folders.hold(path) and path.exists() for path in paths)
+
+    def go_on(self, run: CameraRun) -> Task:
+        """If its files or its model have changed since, a new walk begins instead."""
+        self._require_idle()
+        if not self.can_go_on(run):
+            raise ConflictError(Message("scout.cannot-go-on"))
+        stored = {name: value for name, value in run.settings.items() if name != "source"}
+        settings, models = ScoutSettings.load(**stored), self._services.models
+        name = run.model if run.model in models.names else models.name_of(Path(run.model or ""))
+        source, identity = self.camera, run.identity
+        if run.source_kind != "live":
+            folders, identity = self._services.folders, None
+            given = [_fenced(folders, text) for text in run.settings["source"]]
+            source = FileSource(given, settings.start)
+        assert source
+        return self._begin(self._job_of(source, name, settings, identity))
+
+    def _require_idle(self) -> None:
+        if self.walk and self.walk.task.is_running:
+            raise ConflictError(Message("web.already-running"))
+
+    def _job(self, asked: WalkRequest, upload: Upload | None, folder: Path | None) -> ScoutJob:
+        """`folder` is where the upload's files lie now."""
+        values: dict[str, Any] = {name: getattr(asked, name) for name in WalkSettings.model_fields}
+        sent = list(upload.names.values()) if upload else []
+        for name in _FILES:
+            if file := getattr(asked, f"uploaded_{name}"):
+                if not folder or file not in sent:
+                    raise NotFoundError(Message("web.not-in-upload", name=file))
+                values[name] = folder / file
+            elif isinstance(values[name], Path):
+                values[name] = self._services.folders.allowed(str(values[name]))
+        if asked.table and folder:
+            values["thresholds"] = folder / _TYPED_TABLE
+        source = self.camera
+        if asked.path:
+            source = open_recording(self._services.folders, asked.path, asked.start)
+        elif folder and any(map(_is_picture_or_video, map(Path, sent))):
+            source = FileSource([_top_of(folder)], asked.start)
+        if source is None:
+            raise LeafscopeError(Message("scout.no-source"))
+        healthy = self.healthy_in(self._services.models.card(self.model).names)
+        values |= {
+            "out": self._services.out / "scout",
+            "healthy": sorted({*healthy, *asked.healthy}),
+        }
+        return self._job_of(source, self.model, ScoutSettings.load(**values))
+
+    def _job_of(
+        self,
+        source: Source,
+        model: str | None,
+        settings: ScoutSettings,
+        identity: str | None = None,
+    ) -> ScoutJob:
+        services = self._services
+        outputs = Outputs(
+            settings.out, services.store, video=settings.video, notify=services.notify
         )
-        self.walk = Walk(job, task, LiveView(job.monitor))
+        detector = services.models.detector(model, settings.confidence)
+        return ScoutJob(source, detector, outputs, settings, identity=identity)
+
+    def _begin(self, job: ScoutJob) -> Task:
+        task = self._services.tasks.start_job("scout", None, job)
+        self.walk = ActiveWalk(job, task, LiveView(job.monitor))
         return task
 
 
-def open_recording(folders: Folders, text: str) -> Source:
-    """A video, or a folder of photos. Never a camera or an address."""
+def open_recording(folders: Folders, text: str, start: datetime | None = None) -> FileSource:
+    """A video, or a folder of photos and videos. Never a camera or an address."""
+    return FileSource([_fenced(folders, text)], start)
+
+
+def _fenced(folders: Folders, text: str) -> Path:
     path = folders.allowed(text)
-    if path.is_dir() and not all(map(folders.hold, find_images([path]))):
-        raise ForbiddenError(f"this folder holds a link that leads {OUTSIDE}")
-    if not path.is_dir() and not (path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES):
-        raise LeafscopeError("choose a video, or a folder of photos")
-    return open_source(Path(path))
+    if not path.is_dir() and not _is_picture_or_video(path):
+        raise LeafscopeError(Message("scout.no-source"))
+    read = walk_files(path) if path.is_dir() else filter(None, [subtitles_beside(path)])
+    if not all(map(folders.hold, read)):
+        raise ForbiddenError(Message("scout.link-leads-out"))
+    return path
+
+
+def _is_picture_or_video(path: Path) -> bool:
+    return is_image_name(path) or path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _top_of(folder: Path) -> Path:
+    """A browser sends a chosen folder under its own name, and the plots are the folders in that."""
+    inside = [path for path in folder.iterdir() if path.is_dir() or _is_picture_or_video(path)]
+    is_one_folder = len(inside) == 1 and inside[0].is_dir()
+    return inside[0] if is_one_folder else folder
 
 
 def findings_of(store: sqlite3.Connection, run: CameraRun) -> Record:
     """Its summary or, for a walk that has not ended, what its leaves add up to."""
-    if summary := next(read_events(store, run.id, "summary"), None):
-        return summary
-    leaves = [(leaf["class"], leaf["diseased"]) for leaf in read_events(store, run.id, "leaf")]
-    counts = Counter(name for name, _ in leaves)
-    healthy = frozenset(name for name, is_diseased in leaves if not is_diseased)
-    return Findings(tuple(counts), healthy, counts, frames=run.frames).as_record()
+    result = stored_result(store, run) or read_walk(store, run).result
+    return result.model_dump(mode="json")

@@ -1,0 +1,1 @@
+"""What a walk writes: its report, tables and maps."""

@@ -1,0 +1,120 @@
+"""Where each picture was taken, and in which plot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import shapely
+
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.images import walk_files
+from leafscope.core.messages import Message
+from leafscope.core.photo_metadata import read_position
+from leafscope.geo.boundaries import Plot, read_plots
+from leafscope.inference.video.frames import Frame, Source
+from leafscope.inference.video.recordings import FileSource, FilmedFrame
+from leafscope.inference.video.video_files import VideoFile
+from leafscope.scout.gps_tracks import GpsTrack, Position, dji_track, read_cues, read_gpx
+from leafscope.scout.settings import FOLDERS, WalkSettings
+
+
+@dataclass(frozen=True)
+class Place:
+    """`time` is seconds into the video, or Unix time for a live camera."""
+
+    image: str | None = None
+    video: str | None = None
+    time: float | None = None
+    clock: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    plot: str | None = None
+
+
+class Locator:
+    """A picture's own position comes first, and then that of the GPX track at its time."""
+
+    def __init__(self, source: Source, settings: WalkSettings) -> None:
+        self._settings = settings
+        self._given = source.given if isinstance(source, FileSource) else []
+        if settings.plots == FOLDERS and not self._given:
+            raise LeafscopeError(Message("scout.folders-need-files"))
+        self.plots = read_plots(settings.plots) if isinstance(settings.plots, Path) else []
+        # Where plots overlap, the smaller one is meant.
+        self._smallest_first = sorted(self.plots, key=lambda plot: plot.outline.area)
+        self._index = shapely.STRtree([plot.outline for plot in self._smallest_first])
+        beside = (f for folder in self._given if folder.is_dir() for f in walk_files(folder))
+        found = [file for file in (*self._given, *beside) if file.suffix.lower() == ".gpx"]
+        self.track_files = [settings.track] if settings.track else found
+        self._notes: list[Message] = []
+        try:
+            self._track = read_gpx(self.track_files)
+        except LeafscopeError as error:
+            if settings.track:
+                raise
+            self._track = GpsTrack([])
+            self._notes.append(error.message)
+        self._video: tuple[VideoFile, GpsTrack] | None = None
+
+    def place_of(self, frame: Frame) -> Place:
+        video, time, own = None, None if frame.image else frame.time, None
+        if frame.image:
+            own = read_position(Path(frame.image))
+        elif isinstance(frame, FilmedFrame):
+            video, time = str(frame.video.path), frame.seconds
+            own = self._subtitled(frame.video).at(time)
+        if own is None and frame.clock is not None:
+            own = self._track.at(frame.clock + self._settings.clock_offset)
+        plot = self._plot_at(own, frame.image or video)
+        time = None if time is None else round(time, 3)
+        latitude, longitude = own or (None, None)
+        return Place(frame.image, video, time, frame.clock, latitude, longitude, plot)
+
+    def notes_on(self, places: Sequence[Place]) -> list[Message]:
+        """What kept pictures from getting a position."""
+        unplaced = [place for place in places if place.latitude is None]
+        if not (fixes := self._track.fixes) or not unplaced:
+            return self._notes
+        clocks = [place.clock + self._settings.clock_offset for place in unplaced if place.clock]
+        if not clocks:
+            return [*self._notes, Message("scout.no-time-for-track")]
+        moments = fixes[0][0], fixes[-1][0], min(clocks), max(clocks)
+        times = (f"{datetime.fromtimestamp(each):%Y-%m-%d %H:%M:%S}" for each in moments)
+        spans = dict(zip(("begin", "end", "first", "last"), times, strict=True))
+        return [*self._notes, Message("scout.track-misses", **spans)]
+
+    def _plot_at(self, position: Position | None, file: str | None) -> str | None:
+        if self._settings.plots is None:
+            return self._settings.name
+        if self._settings.plots == FOLDERS and file:
+            folder = Path(file).parent
+            root = next((root for root in self._given if folder.is_relative_to(root)), folder)
+            return (*folder.relative_to(root).parts, root.resolve().name)[0]
+        if position is None:
+            return None
+        holding = self._index.query(shapely.Point(position[::-1]), "intersects")
+        return self._smallest_first[holding.min()].name if len(holding) else None
+
+    def _subtitled(self, video: VideoFile) -> GpsTrack:
+        if self._video is None or self._video[0] is not video:
+            file = subtitles_beside(video.path)
+            try:
+                cues = list(read_cues(file) if file else video.subtitles())
+            except LeafscopeError as error:
+                cues = []
+                self._notes.append(error.message)
+            track = dji_track(cues, _estate(self.plots))
+            if file and not track.fixes:
+                self._notes.append(Message("scout.subtitles-without-positions", file=file.name))
+            self._video = video, track
+        return self._video[1]
+
+
+def subtitles_beside(video: Path) -> Path | None:
+    files = (video.with_suffix(suffix) for suffix in (".SRT", ".srt", ".Srt"))
+    return next(filter(Path.is_file, files), None)
+
+
+def _estate(plots: list[Plot]) -> shapely.Geometry | None:
+    return shapely.GeometryCollection([plot.outline for plot in plots]) if plots else None

@@ -1,0 +1,90 @@
+"""Walks as the store has them: ended, under way, or cut short by a crash."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from leafscope.records.camera_runs import CameraRun, read_run
+from leafscope.records.events import Record, read_events
+from leafscope.scout.basis import Basis
+from leafscope.scout.counting import Counting
+from leafscope.scout.examples import Examples
+from leafscope.scout.findings import KINDS, Findings
+from leafscope.scout.judging import judge, totals
+from leafscope.scout.results import WalkResult
+
+
+@dataclass(frozen=True)
+class Walk:
+    """All that a report or a page shows."""
+
+    run: CameraRun
+    basis: Basis
+    findings: Findings
+    examples: Examples
+    result: WalkResult
+
+
+def keep_basis(store: sqlite3.Connection, run_id: int, basis: Basis) -> None:
+    query = "INSERT INTO walks (id, basis) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    store.execute(query, [run_id, basis.model_dump_json()])
+
+
+def free_finished(store: sqlite3.Connection, identity: str | None) -> None:
+    """A finished walk never changes, so the same files and settings then begin a new one."""
+    store.execute(
+        "UPDATE camera_runs SET identity = NULL WHERE identity = ? "
+        "AND id IN (SELECT id FROM runs WHERE job = 'scout' AND status = 'done')",
+        [identity],
+    )
+
+
+def read_basis(store: sqlite3.Connection, run: CameraRun) -> Basis:
+    if row := store.execute("SELECT basis FROM walks WHERE id = ?", [run.id]).fetchone():
+        return Basis.model_validate_json(row["basis"])
+    # Version 1 stored none, and its leaves say what they can.
+    classes = {leaf["class"]: leaf["diseased"] for leaf in read_events(store, run.id, "leaf")}
+    healthy = frozenset(name for name, is_diseased in classes.items() if not is_diseased)
+    return Basis(names=tuple(classes), healthy=healthy, simulated=run.simulated)
+
+
+def read_examples(store: sqlite3.Connection, run_id: int) -> Examples:
+    row = store.execute("SELECT examples FROM walks WHERE id = ?", [run_id]).fetchone()
+    return Examples(row["examples"]) if row else Examples()
+
+
+def stored_findings(store: sqlite3.Connection, run_id: int) -> Findings:
+    findings = Findings()
+    for record in itertools.chain.from_iterable(read_events(store, run_id, k) for k in KINDS):
+        findings.add(record["event"], record)
+    return findings
+
+
+def read_leaves(store: sqlite3.Connection, run_id: int, basis: Basis) -> Iterator[Record]:
+    """With those that were in view when the walk last saved its progress."""
+    yield from read_events(store, run_id, "leaf")
+    for leaf in Counting(read_run(store, run_id).state).leaves.in_view():
+        yield leaf.as_event(basis.healthy, basis.simulated).body
+
+
+def stored_result(store: sqlite3.Connection, run: CameraRun) -> WalkResult | None:
+    """None for a walk that is under way or that crashed."""
+    summary = next(read_events(store, run.id, "summary", newest_first=True), None)
+    if summary is None or not run.finished:
+        return None
+    return WalkResult.model_validate({"simulated": run.simulated, **summary, "folder": run.folder})
+
+
+def read_walk(store: sqlite3.Connection, run: CameraRun) -> Walk:
+    basis, findings = read_basis(store, run), stored_findings(store, run.id)
+    if (result := stored_result(store, run)) is None:
+        counting = Counting(run.state)
+        leaves, views = counting.pause()
+        for event in (*(leaf.as_event(basis.healthy, basis.simulated) for leaf in leaves), *views):
+            findings.add(event.kind, event.body)
+        if findings.views:
+            result = judge(basis, findings, counting.state.frames_not_followed, complete=False)
+        else:
+            result = totals(basis, findings.counts, run.frames)
+    return Walk(run, basis, findings, read_examples(store, run.id), result)
