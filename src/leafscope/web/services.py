@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from leafscope.core.messages import Message
 from leafscope.records.store import open_store
 from leafscope.web.files.folders import Folders
 from leafscope.web.files.uploads import Limits, Uploads
@@ -24,7 +25,7 @@ class Services:
         models: Sequence[str],
         device: str,
         limits: Limits,
-        notify: Callable[[str], object],
+        notify: Callable[[Message], object],
     ) -> None:
         self.store, self.out, self.notify = store, out.resolve(), notify
         with open_store(store):

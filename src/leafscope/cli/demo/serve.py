@@ -23,7 +23,7 @@ from leafscope.web.belt.line import BeltOptions
 from leafscope.web.scout.scouting import ScoutOptions
 from leafscope.web.server import Server
 from leafscope.web.station import Options, Station
-from leafscope.web.survey.surveying import SurveyRequest
+from leafscope.web.survey.schemas import SurveyRequest
 
 _FPS = 5
 
@@ -47,7 +47,7 @@ def demo_serve(parent: Path, job: str | None, port: int) -> None:
     )
     station = Station(options)
     server = Server(station, Access(), "127.0.0.1", port)
-    asked = SurveyRequest(folder=str(photos), watch=True, plots=str(boundaries), height=HEIGHT)
+    asked = SurveyRequest(folder=str(photos), watch=True, plots=boundaries, height=HEIGHT)
     survey_id, _ = station.surveying.start(asked)
     has_ended = threading.Event()
 

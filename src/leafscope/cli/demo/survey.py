@@ -4,17 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from leafscope.cli.output import progress_bar, show, show_table
+from leafscope.cli.running import run_job
 from leafscope.cli.survey.output import interval, tenths
+from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
-from leafscope.geo.boundaries import read_plots
-from leafscope.inference.detector import Detector
-from leafscope.records.store import open_store
 from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field
 from leafscope.simulate.flight_photos import write_boundaries, write_photos
-from leafscope.survey.output.density_map import VERDICT_WORDS
-from leafscope.survey.output.report import REPORT, claim_folder, headline, write_outputs
-from leafscope.survey.run import Setup, Source, Survey
-from leafscope.survey.settings import Scale
+from leafscope.survey.counting.photo_source import PhotoSource
+from leafscope.survey.job import SurveyJob
+from leafscope.survey.output.report import REPORT
+from leafscope.survey.result import VERDICTS
+from leafscope.survey.settings import SurveySettings
+from leafscope.survey.setup import Setup
 
 _PLOTS = (
     Patch("Riverside", 0, 0, 5, 6, density=24),
@@ -38,28 +39,20 @@ def demo_survey(parent: Path) -> None:
     show(f"The survey: a simulated flight, {HEIGHT} m above three plots of drawn tea.")
     field, shots = plan_flight()
     write_boundaries(out / "boundaries.geojson", field)
-    setup = Setup(Scale(height=HEIGHT), plots=read_plots(out / "boundaries.geojson"))
-
+    with progress_bar() as bar:
+        photos = write_photos(out / "photos", field, shots)
+        truths = dict(bar.track(photos, len(shots), description="Flying"))
+    plots = out / "boundaries.geojson"
+    settings = SurveySettings(height=HEIGHT, plots=plots, model="demo-shoots", out=out)
     # Its own store keeps simulated plots out of the user's history.
-    with open_store(out / "records.sqlite") as store:
-        survey = Survey(store, Source(out / "photos"), Detector("demo-shoots"), setup)
-        truths = {}
-        with progress_bar() as bar:
-            photos = write_photos(out / "photos", field, shots)
-            for path, truth in bar.track(photos, len(shots), description="Flying and counting"):
-                next(survey.add([path]))
-                truths[path] = truth
-        result = survey.result()
-        survey.record(result)
-        folder = claim_folder(survey, out)
-        write_outputs(folder, survey, result)
+    job = SurveyJob(PhotoSource(out / "photos"), Setup.read(settings), out / "records.sqlite")
+    result = run_job(job, lambda: "Counting")
 
-    readings = [photo.reading for photo in result.photos]
     show_table(
         ("simulated photo", "pixels", "counted", "true"),
         (
-            (r.name, f"{r.metadata.width}×{r.metadata.height}", len(r.found), truths[r.path])
-            for r in readings
+            (p.name, f"{p.width}×{p.height}", p.count, truths[out / "photos" / p.name])
+            for p in result.photos
         ),
     )
     true_density = {plot.name: field.true_density(plot) for plot in _PLOTS}
@@ -68,13 +61,11 @@ def demo_survey(parent: Path) -> None:
         ("simulated plot", "shoots/m²", "95% interval", "true", "verdict"),
         (
             (
-                plot.name,
-                tenths(plot.estimate.density),
-                interval(plot),
-                tenths(true_density[plot.name]),
-                VERDICT_WORDS[plot.estimate.verdict],
+                *(plot.name, tenths(plot.density), interval(plot)),
+                *(tenths(true_density[plot.name]), VERDICTS[plot.verdict]),
             )
             for plot in result.plots
         ),
     )
-    show(f"{headline(result)} Open the report: {folder / REPORT}")
+    show(result.headline)
+    show(Message("survey.report-at", file=out / REPORT))
