@@ -75,6 +75,14 @@ def test_a_model_gives_no_share_or_verdict_that_its_scores_cannot_support(
     assert (result.diseased_share is not None) == has_share
 
 
+def test_a_plot_gets_no_verdict_where_the_model_found_nothing_in_most_photos(tmp_path):
+    walk_plot(tmp_path / "walk", 0, [0] * 12)
+    walk_plot(tmp_path / "walk", 1, [0] * 13, leaves=0)
+    (table := tmp_path / "limits.csv").write_text(TABLE)
+    (plot,) = scout(tmp_path / "walk", tmp_path / "out", thresholds=table, check_pictures=False).plots
+    assert plot.verdict == "unknown" and "in 13 of" in str(plot.diseases[1].reason)
+
+
 def test_spoiled_photos_and_copies_are_set_aside_and_named(tmp_path):
     good, detector = strip([1, 0, 0, 0], width=8), finder()
     detector.card = detector.card.model_copy(update={"look": TrainingLook.of([measure(good)])})

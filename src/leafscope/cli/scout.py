@@ -48,7 +48,7 @@ def scout(
     if not result.complete:
         say(Message("scout.ended-early"))
     say(Message("scout.report", file=Path(result.folder or "", "report.html")))
-    cameras.exit_if_incomplete(job, job.findings.unreadable, result.frames)
+    cameras.exit_if_incomplete(job, list(job.findings.unreadable.values()), result.frames)
 
 
 def _show_classes(result: "WalkResult") -> None:

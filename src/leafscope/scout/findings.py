@@ -52,7 +52,8 @@ class Findings:
         self.counts: Counter[str] = Counter()
         self.views: dict[int, View] = {}
         self.leaves_by_view: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self.unreadable: list[Message] = []
+        self.unreadable: dict[str, Message] = {}
+        """By their English, since a walk that goes on may meet the same damage again."""
         self.digests: set[str] = set()
 
     def add(self, kind: str, body: Record) -> None:
@@ -62,8 +63,8 @@ class Findings:
         elif kind == "view":
             view = self.views[body["view"]] = View.of(body)
             self.digests.update(filter(None, [view.digest]))
-        elif kind == "unreadable" and (why := message_in(body, "message")) not in self.unreadable:
-            self.unreadable.append(why)
+        elif kind == "unreadable":
+            self.unreadable[body["message"]] = message_in(body, "message")
 
     def leaves_in(self, view: View) -> Counter[str]:
         return self.leaves_by_view.get(view.number) or Counter()

@@ -17,6 +17,7 @@ from leafscope.scout.shares import share_interval
 from leafscope.scout.thresholds import ANY, VERDICTS
 
 _MOST_NOT_FOLLOWED = 0.05
+_MOST_EMPTY = 0.5
 
 
 def totals(basis: Basis, counts: Counter[str], frames: int, not_followed: int = 0) -> WalkResult:
@@ -63,7 +64,7 @@ def judge(
         if view.place.plot is not None or not basis.has_plots:
             by_plot[view.place.plot].append(view)
     plots = [_plot(basis, findings, name, own) for name, own in by_plot.items()]
-    whole = _share(basis, ANY, _table(basis, findings, views), None)
+    whole = _share(basis, ANY, _table(basis, findings, views))
     photos = [view for view in views if view.place.image]
     empty = sum(view.is_judged and not findings.leaves_in(view) for view in photos)
     added = {
@@ -101,7 +102,8 @@ def _plot(basis: Basis, findings: Findings, name: str | None, views: list[View])
     why_empty = Message("scout.no-leaf-found" if views else "scout.not-walked")
     if not judged and (flaws := [kind for kind, _ in _set_aside(views).most_common()]):
         why_empty = Message("scout.all-set-aside", reason=why_set_aside(flaws[0]))
-    rows = [_share(basis, disease, counts, why_empty) for disease in (ANY, *basis.diseases)]
+    doubt = basis.unmeasured or _too_many_empty(findings, views)
+    rows = [_share(basis, name, counts, why_empty, doubt) for name in (ANY, *basis.diseases)]
     clocks = [view.place.clock for view in views if view.place.clock]
     return PlotResult(
         name=name,
@@ -113,7 +115,21 @@ def _plot(basis: Basis, findings: Findings, name: str | None, views: list[View])
     )
 
 
-def _share(basis: Basis, disease: str, counts: Ints, why_empty: Message | None) -> DiseaseShare:
+def _too_many_empty(findings: Findings, views: list[View]) -> Message | None:
+    """People point photos at leaves, so the model is then missing more than its scores say."""
+    photos = [view for view in views if view.place.image and view.is_judged]
+    empty = sum(not findings.leaves_in(view) for view in photos)
+    is_most = empty > _MOST_EMPTY * len(photos)
+    return Message("scout.mostly-empty", empty=empty, photos=len(photos)) if is_most else None
+
+
+def _share(
+    basis: Basis,
+    disease: str,
+    counts: Ints,
+    why_empty: Message | None = None,
+    why_no_verdict: Message | None = None,
+) -> DiseaseShare:
     is_meant = np.isin(basis.names, basis.diseases if disease == ANY else [disease])
     leaves, total = int(counts[:, is_meant].sum()), int(counts.sum())
     threshold = basis.thresholds.get(disease)
@@ -124,8 +140,8 @@ def _share(basis: Basis, disease: str, counts: Ints, why_empty: Message | None) 
     confusion = np.array(basis.confusion) if basis.confusion else None
     low, high = share_interval(counts, is_meant, confusion)
     verdict = threshold.verdict(leaves / total, low, high) if threshold else None
-    if threshold and basis.unmeasured:
-        verdict, reason = "unknown", basis.unmeasured
+    if threshold and why_no_verdict:
+        verdict, reason = "unknown", why_no_verdict
     elif threshold and verdict == "unknown":
         with_many_more = share_interval(np.tile(counts, (20, 1)), is_meant, confusion)
         would_settle = threshold.verdict(leaves / total, *with_many_more) != "unknown"

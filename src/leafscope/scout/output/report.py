@@ -38,7 +38,7 @@ def shown_of(store: sqlite3.Connection, walk: Walk) -> dict[str, Any]:
         "map": lay_out(walk),
         "examples": walk.examples.by_class,
         "gaps": read_gaps(store, walk.run.id),
-        "unreadable": walk.findings.unreadable,
+        "unreadable": list(walk.findings.unreadable.values()),
         "set_aside": [(v.place.image, why_set_aside(kind)) for v in photos for kind in v.set_aside],
         "empty": [v.place.image for v in photos if v.is_judged and not walk.findings.leaves_in(v)],
     }

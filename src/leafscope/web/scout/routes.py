@@ -128,13 +128,14 @@ def _find_walk(store: sqlite3.Connection, run_id: int) -> CameraRun:
 
 
 def _form(station: Station, model: str) -> dict[str, Any]:
-    """It begins with the plots and thresholds of the latest walk, which seldom change."""
+    """It begins with the plots and thresholds that were last used, which seldom change."""
     card, folders = station.models.card(model), station.folders
     healthy = station.scouting.healthy_in(card.names)
     with open_store(station.store) as store:
-        latest = next((run for run in list_runs(store, "scout", 1) if run.settings), None)
-        thresholds = read_basis(store, latest).thresholds if latest else {}
-    plots = latest.settings.get("plots") if latest else None
+        runs = list_runs(store, "scout", WALKS_A_PAGE)
+        judged = next((run for run in runs if run.settings.get("thresholds")), None)
+        thresholds = read_basis(store, judged).thresholds if judged else {}
+    plots = next((run.settings.get("plots") for run in runs if run.source_kind != "live"), None)
     boundaries = {str(each.path): each.label for each in folders.choices(PLOT_SUFFIXES)}
     if plots and folders.hold(Path(plots)) and Path(plots).is_file():
         boundaries.setdefault(plots, Path(plots).name)

@@ -13,7 +13,7 @@ const chosen = new Map();
 
 function show() {
   const { from } = valuesOf(form);
-  for (const each of form.querySelectorAll("[data-from]")) each.hidden = each.dataset.from !== from;
+  for (const each of form.querySelectorAll("[data-from]")) each.hidden = !each.dataset.from.includes(from);
   const megabytes = Math.ceil([...chosen.values()].reduce((sum, file) => sum + file.size, 0) / 1e6);
   part("chosen").textContent = chosen.size ? `${words.chosen} ${chosen.size} (${megabytes} MB)` : "";
   part("clear").hidden = !chosen.size;
@@ -47,9 +47,11 @@ function typedThresholds() {
 }
 
 async function start(signal, advance) {
-  const { from, path, healthy, ...asked } = valuesOf(form);
+  const isShown = (field) => !field.closest("[hidden]");
+  const values = Object.entries(valuesOf(form)).filter(([name]) => isShown(form.querySelector(`[name=${name}]`)));
+  const { from, healthy, ...asked } = Object.fromEntries(values);
   const pictures = from === "upload" ? [...chosen.values()] : [];
-  const extras = [...form.querySelectorAll("[data-upload]")].filter((input) => input.files.length);
+  const extras = [...form.querySelectorAll("[data-upload]")].filter((input) => isShown(input) && input.files.length);
   const tooLarge = pictures.find((file) => file.size > Number(words.mostBytes));
   if (tooLarge) throw new Error(`${words.tooLarge} ${tooLarge.name}`);
   if (from === "upload" && !pictures.length) throw new Error(words.nothing);
@@ -61,7 +63,6 @@ async function start(signal, advance) {
   const sent = [];
   for (const input of extras) sent.push((asked[`uploaded_${input.dataset.upload}`] = await upload.send(input.files[0], signal)));
   if (pictures.length || extras.length) asked.upload = await upload.uploadId();
-  if (from === "folder") asked.path = path;
   if (healthy) asked.healthy = [healthy];
   if (!asked.uploaded_thresholds) asked.table = typedThresholds().filter((row) => row.disease !== healthy);
   signal.throwIfAborted();
