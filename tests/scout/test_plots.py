@@ -79,7 +79,9 @@ def test_a_plot_gets_no_verdict_where_the_model_found_nothing_in_most_photos(tmp
     walk_plot(tmp_path / "walk", 0, [0] * 12)
     walk_plot(tmp_path / "walk", 1, [0] * 13, leaves=0)
     (table := tmp_path / "limits.csv").write_text(TABLE)
-    (plot,) = scout(tmp_path / "walk", tmp_path / "out", thresholds=table, check_pictures=False).plots
+    (plot,) = scout(
+        tmp_path / "walk", tmp_path / "out", thresholds=table, check_pictures=False
+    ).plots
     assert plot.verdict == "unknown" and "in 13 of" in str(plot.diseases[1].reason)
 
 

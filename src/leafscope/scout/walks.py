@@ -68,10 +68,14 @@ def read_leaves(store: sqlite3.Connection, run_id: int, basis: Basis) -> Iterato
         yield leaf.as_event(basis.healthy, basis.simulated).body
 
 
+def stored_summary(store: sqlite3.Connection, run: CameraRun) -> Record | None:
+    """None for a walk that is under way or that crashed, even if it had been stopped before."""
+    summaries = read_events(store, run.id, "summary", newest_first=True)
+    return next(summaries, None) if run.finished else None
+
+
 def stored_result(store: sqlite3.Connection, run: CameraRun) -> WalkResult | None:
-    """None for a walk that is under way or that crashed."""
-    summary = next(read_events(store, run.id, "summary", newest_first=True), None)
-    if summary is None or not run.finished:
+    if (summary := stored_summary(store, run)) is None:
         return None
     return WalkResult.model_validate({"simulated": run.simulated, **summary, "folder": run.folder})
 

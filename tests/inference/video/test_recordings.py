@@ -60,6 +60,7 @@ def test_skipping_keeps_numbers_and_times(tmp_path):
     assert [(frame.index, round(frame.time, 3)) for frame in frames] == [(28, 2.8), (29, 2.9)]
 
 
+@pytest.mark.skipif(av.__version__ < "18", reason="PyAV 17 reads a rotation, but cannot write one")
 @pytest.mark.parametrize("rotation", [90, -90, 180])
 def test_a_phones_rotation_is_honoured_as_opencv_does(tmp_path, rotation):
     picture = np.zeros((48, 64, 3), np.uint8)

@@ -135,7 +135,8 @@ def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
 
 
 def _time_begun(container: InputContainer) -> datetime | None:
-    tags = container.metadata
+    # Newer versions of FFmpeg join the values of a tag that a file holds twice.
+    tags = {name: value.partition(";")[0] for name, value in container.metadata.items()}
     with suppress(KeyError, ValueError, OverflowError):
         # An iPhone's `creation_time` is when the video was last exported.
         if begun := tags.get("com.apple.quicktime.creationdate"):

@@ -25,7 +25,7 @@ from leafscope.scout.leaves import healthy_classes
 from leafscope.scout.output.report import FILES as DOWNLOADS
 from leafscope.scout.places import subtitles_beside
 from leafscope.scout.settings import ScoutSettings, WalkSettings
-from leafscope.scout.walks import read_walk, stored_findings, stored_result
+from leafscope.scout.walks import read_walk, stored_findings, stored_summary
 from leafscope.web.errors import ConflictError, ForbiddenError, NotFoundError
 from leafscope.web.files.folders import Folders
 from leafscope.web.files.uploads import Upload
@@ -213,5 +213,4 @@ def _top_of(folder: Path) -> Path:
 
 def findings_of(store: sqlite3.Connection, run: CameraRun) -> Record:
     """Its summary or, for a walk that has not ended, what its leaves add up to."""
-    result = stored_result(store, run) or read_walk(store, run).result
-    return result.model_dump(mode="json")
+    return stored_summary(store, run) or read_walk(store, run).result.model_dump(mode="json")
