@@ -19,7 +19,7 @@ def photos(photo, model, confidence=None, tile=None):
     stopwatch = Stopwatch(loaded.engine)
     tiling = Tiling(size=tile, overlap=0.1) if tile else None
     detector = Detector(replace(loaded, engine=stopwatch), confidence=confidence, tiling=tiling)
-    detector(photo)
+    list(detector.many([photo] * 2))
 
     def measure():
         stopwatch.seconds.clear()
@@ -33,7 +33,8 @@ def photos(photo, model, confidence=None, tile=None):
 
 def frame(photo):
     detector, pixels = Detector(), read_image(Path(photo))[:640, :640].copy()
-    detector(pixels)
+    for _ in range(100):
+        detector(pixels)
 
     def measure():
         began = time.perf_counter()
@@ -45,20 +46,17 @@ def frame(photo):
 
 
 def training(data, folder, epochs):
-    from leafscope.training.run import train
-    from leafscope.training.settings import Hardware, Request
-
-    class Clock(list):
-        def say(self, message):
-            pass
-
-        def advance(self, progress):
-            self.append(time.perf_counter())
+    from leafscope.training.job import TrainJob
+    from leafscope.training.settings import TrainSettings
 
     def measure():
-        ends, request = Clock(), Request(network="yolo11n", size=320, epochs=epochs)
-        out = Path(tempfile.mkdtemp(dir=folder))
-        train(Path(data), out, request, Hardware(accelerator="cpu"), ends, resume=False)
+        out, ends = Path(tempfile.mkdtemp(dir=folder)), []
+        settings = TrainSettings(
+            network="yolo11n", size=320, epochs=epochs, device="cpu", store=out / ".records.sqlite"
+        )
+        job = TrainJob(Path(data), out, settings)
+        job.advance = lambda progress: ends.append(time.perf_counter())
+        job.run()
         return {"batch_ends": ends}
 
     return measure

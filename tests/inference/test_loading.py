@@ -103,6 +103,15 @@ def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow)
     assert opened == [*ENGINES, first]
 
 
+def test_a_damaged_record_of_the_faster_engine_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEAFSCOPE_CACHE", str(tmp_path))
+    model = foreign_model(tmp_path / "m.onnx", BY_CELL)
+    Detector(model)
+    (verdict,) = (tmp_path / "engines").iterdir()
+    verdict.write_bytes(b"\xff\xfe\x00 no text")
+    assert len(Detector(model)(RED_PHOTO)) == 1 and verdict.read_text() in ENGINES
+
+
 def test_a_compiled_model_is_kept_and_a_damaged_or_unwritable_cache_does_no_harm(
     tmp_path, monkeypatch
 ):

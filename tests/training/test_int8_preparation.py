@@ -51,9 +51,8 @@ def test_equalising_evens_out_the_channels_and_changes_no_output(model):
 
 
 def test_rounded_kernels_lie_on_the_grid_and_keep_the_mean_output(model):
-    before, last = outputs(model), model.graph.node[-1].name
-    others = {node.name for node in model.graph.node} - {last}
-    round_weights(model, PICTURES, spared=others)
+    before = outputs(model)
+    round_weights(model, PICTURES)
     steps = kernels(model)[-1] / np.abs(kernels(model)[-1]).max(axis=(1, 2, 3), keepdims=True)
     np.testing.assert_allclose(steps * WEIGHT_LEVELS, np.round(steps * WEIGHT_LEVELS), atol=1e-3)
     errors = outputs(model) - before

@@ -6,14 +6,12 @@ import numpy as np
 
 from leafscope.core.arrays import Floats, Mask
 from leafscope.core.detections import Detections
-from leafscope.evaluation.matching import Matches, confusion_matrix, match, pair_up
+from leafscope.evaluation.matching import COUNTING_IOU, Matches, confusion_matrix, match, pair_up
 from leafscope.evaluation.metrics import score
 from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve
 from leafscope.inference.model_file import ClassTally, HeldOut, ModelCard, PhotoCount, ScoredBy
 
 _LOWEST, _HIGHEST = 0.02, 0.9
-# A count does not care whether a box fits its object closely.
-_COUNTING_IOU = np.array([0.3])
 _SCORE_ITSELF = np.array([0.0, 1.0, 0.0])
 _CLEARLY_LESS = 0.9
 
@@ -35,7 +33,7 @@ def with_chances(
     """Fit the chance curve. `card` has its confidence, and the photos are not the test split."""
     weighed = [found[found.scores >= LOWEST_WEIGHED] for found in predictions]
     pairs = zip(weighed, truths, strict=True)
-    hits = np.concatenate([pair_up(found, truth, _COUNTING_IOU)[0] >= 0 for found, truth in pairs])
+    hits = np.concatenate([pair_up(found, truth, COUNTING_IOU)[0] >= 0 for found, truth in pairs])
     if not hits.any():
         return card.model_copy(update={"chance_curve": None})
     coefficients = _logistic(np.vstack([card.evidence(found) for found in weighed]), hits)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.user_tables import fold, read_text
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.names import match_names
@@ -51,7 +52,7 @@ def evaluate_results(file: Path, dataset: Dataset, confidence: float | None = No
     for row, photo in enumerate(photos):
         rows[photo if classes[row] is not None else None].append(row)
     if rows[None]:
-        notes.append(f"{len(rows[None])} boxes are of other photos or classes, and were left out.")
+        notes.append(Message("evaluation.stray-boxes", count=len(rows[None])))
 
     def detections(photo: int) -> Detections:
         own = [results[row] for row in rows[photo]]
@@ -70,9 +71,9 @@ def _read(file: Path) -> list[_Result]:
             return TypeAdapter(list[_Result]).validate_json(text)
         whole = _WholeFile.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = f" (at {'.'.join(map(str, fault['loc']))})" if fault["loc"] else ""
-        raise LeafscopeError(f"{file} is not a COCO result file: {fault['msg']}{place}") from error
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        code = "evaluation.bad-result" if place else "evaluation.not-results"
+        raise LeafscopeError(Message(code, file=file, place=place)) from error
     photos = {photo.id: photo.file_name for photo in whole.images}
     names = {category.id: category.name for category in whole.categories}
     for result in whole.annotations:
@@ -96,15 +97,19 @@ def _photos_of(results: list[_Result], dataset: Dataset, file: Path) -> list[int
         by_number = is_id and by_id and said.isdecimal()
         fitting = by_id[said] if by_number else by_name[fold(PureWindowsPath(said).name)]
         if len(fitting) > 1:
-            raise LeafscopeError(f"{file}: {said!r} fits several photos; score one split at a time")
+            raise LeafscopeError(Message("evaluation.several-photos", file=file, name=said))
         return next(iter(fitting), None)
 
     keys = [(result.file_name or str(result.image_id), not result.file_name) for result in results]
     positions = {key: position_of(*key) for key in set(keys)}
     if results and set(positions.values()) == {None}:
         raise LeafscopeError(
-            f"{file} names none of the photos in {' and '.join(dataset.splits)}. An image_id must "
-            f"be a photo's name, such as {dataset.samples[0].image.stem!r}, or its COCO id"
+            Message(
+                "evaluation.no-such-photos",
+                file=file,
+                splits=dataset.splits,
+                example=dataset.samples[0].image.stem,
+            )
         )
     return [positions[key] for key in keys]
 
@@ -116,7 +121,7 @@ def _classes_of(results: list[_Result], dataset: Dataset, file: Path) -> list[in
     names = {r.category_id: r.category_name for r in results if r.category_name}
     names = names or dataset.category_ids or _numbered(dataset.names, used, file)
     if stray := used - names.keys():
-        raise LeafscopeError(f"{file}: the dataset has no category_id {min(stray)}")
+        raise LeafscopeError(Message("evaluation.no-such-category", file=file, category=min(stray)))
     positions = dict(zip(names, match_names(list(names.values()), dataset.names), strict=True))
     return [positions[result.category_id] for result in results]
 
@@ -126,7 +131,6 @@ def _numbered(names: tuple[str, ...], used: set[int], file: Path) -> dict[int, s
     fitting = [first for first in (0, 1) if used <= set(range(first, first + len(names)))]
     if len(fitting) != 1:
         raise LeafscopeError(
-            f"{file}: cannot tell which of the {len(names)} classes the category ids "
-            f"{sorted(used)} mean. Add category_name to each result"
+            Message("evaluation.which-category", file=file, classes=len(names), ids=sorted(used))
         )
     return dict(enumerate(names, fitting[0]))

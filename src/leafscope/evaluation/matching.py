@@ -11,6 +11,8 @@ from leafscope.core.detections import Detections
 from leafscope.inference.spatial_hash import nearby_pairs
 
 IOU_LEVELS = np.linspace(0.5, 0.95, 10)
+COUNTING_IOU = np.array([0.3])
+"""A count does not care whether a box fits its object closely."""
 
 
 def pair_up(found: Detections, truth: Detections, levels: Floats, *, by_class: bool = True) -> Ints:

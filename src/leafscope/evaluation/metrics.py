@@ -35,6 +35,7 @@ class ClassScores:
 
 @dataclass(frozen=True)
 class Scores:
+    photos: int
     confidence: float
     figures: dict[str, float | None]
     """By the keys of HEADINGS: means over the classes that have labels, but for the count error."""
@@ -114,4 +115,4 @@ def score(matches: Matches, confidence: float) -> Scores:
         known = [value for c in per_class.values() if (value := c.figures[key]) is not None]
         figures[key] = sum(known) / len(known) if known else None
     figures["count_error"] = _count_error(counted.sum(axis=1), matches.labelled.sum(axis=1))
-    return Scores(confidence, figures, per_class)
+    return Scores(len(counted), confidence, figures, per_class)

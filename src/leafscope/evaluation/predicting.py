@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from leafscope.core.detections import Detections
 from leafscope.core.errors import UnreadableImageError
 from leafscope.datasets.dataset import Sample
-from leafscope.evaluation.matching import Matches, match
 from leafscope.evaluation.metrics import LOWEST_SCORE
 from leafscope.inference.detector import Detector
 from leafscope.inference.loading import LoadedModel
@@ -13,17 +12,15 @@ from leafscope.inference.model_file import Tiling
 
 
 def predict(
-    model: LoadedModel, samples: Sequence[Sample], tiling: Tiling | None = None
+    model: LoadedModel,
+    samples: Sequence[Sample],
+    tiling: Tiling | None = None,
+    *,
+    thorough: bool = False,
 ) -> Iterator[Detections]:
     """Every box down to the lowest score that mAP counts."""
-    detector = Detector(model, confidence=LOWEST_SCORE, tiling=tiling)
+    detector = Detector(model, confidence=LOWEST_SCORE, tiling=tiling, thorough=thorough)
     for photo in detector.many(sample.image for sample in samples):
         if isinstance(photo, UnreadableImageError):
             raise photo
         yield photo.found
-
-
-def match_model(model: LoadedModel, samples: Sequence[Sample]) -> Matches:
-    """For samples whose classes are numbered as the model's are."""
-    truths = [sample.as_detections(model.card.names) for sample in samples]
-    return match(list(predict(model, samples)), truths)

@@ -8,11 +8,11 @@ import numpy as np
 from leafscope.core.detections import Detections
 from leafscope.core.drawing import PALETTE, annotate
 from leafscope.core.images import read_image
-from leafscope.core.reports import jpeg_uri, png_uri, write_report
-from leafscope.evaluation.curves import f1_png, precision_recall_png
+from leafscope.core.reports import jpeg_uri, write_report
 from leafscope.evaluation.evaluating import Evaluation
 from leafscope.evaluation.matching import IOU_LEVELS, confusion_matrix, pair_up
-from leafscope.evaluation.metrics import HEADINGS, Scores
+from leafscope.evaluation.metrics import CONFIDENCES, HEADINGS, RECALLS, Scores
+from leafscope.evaluation.sizes import SizeBand
 
 _WORST_SHOWN = 6
 _OUTCOMES = ("false", "right", "missed")
@@ -34,16 +34,19 @@ def _worst_photos(evaluation: Evaluation, kept: list[Detections]) -> list[dict[s
     photos = []
     for index in np.argsort(-errors, kind="stable")[: min(_WORST_SHOWN, np.count_nonzero(errors))]:
         path, outcome = evaluation.dataset.samples[index].image, outcomes[index]
-        captions = None if len(outcome) > 20 else [_OUTCOMES[kind] for kind in outcome.classes]
-        picture = annotate(read_image(path), outcome, captions=captions or [], longest=1400)
+        picture = annotate(read_image(path), outcome, captions=[], longest=1400)
         photos.append({"name": path.name, "picture": jpeg_uri(picture), **outcome.counts()})
     return photos
 
 
 def write_evaluation_report(
-    path: Path, evaluation: Evaluation, scores: Scores, conditions: Mapping[str, Scores]
+    path: Path,
+    evaluation: Evaluation,
+    scores: Scores,
+    conditions: Mapping[str, Scores],
+    by_size: list[SizeBand],
 ) -> None:
-    kept = [found[found.scores >= scores.confidence] for found in evaluation.predictions]
+    kept = evaluation.counted
     classes = scores.labelled_classes
     precisions = {name: each.precision_by_recall for name, each in classes.items()}
     f1s = {name: each.f1_by_confidence for name, each in classes.items()}
@@ -55,9 +58,12 @@ def write_evaluation_report(
         scores=scores,
         conditions=conditions,
         headings=HEADINGS,
-        precision_recall=png_uri(precision_recall_png(precisions)),
-        f1=png_uri(f1_png(f1s, scores.confidence)),
+        by_size=by_size,
+        recalls=RECALLS,
+        precisions=precisions,
+        confidences=CONFIDENCES,
+        f1s=f1s,
         confusion=confusion_matrix(kept, evaluation.truths).tolist(),
-        colours=dict(zip(_OUTCOMES, PALETTE, strict=False)),
+        palette=PALETTE,
         worst=_worst_photos(evaluation, kept),
     )

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from leafscope.core.arrays import Floats
+from leafscope.core.arrays import Floats, Ints
 from leafscope.core.detections import Detections
-from leafscope.inference.model_file import ModelCard
+from leafscope.inference.model_file import DISTANCE_STEP, ModelCard
 
 
 @lru_cache(maxsize=32)
@@ -23,6 +23,21 @@ def cell_layout(shape: tuple[int, int], strides: tuple[int, ...]) -> tuple[Float
     return np.concatenate(centres).astype(np.float32), sizes.astype(np.float32)
 
 
+def _passing(outputs: Sequence[Floats], lowest: float) -> tuple[Ints, Floats, Floats]:
+    """The cells where a logit reaches `lowest`, with their logits and their four sides' bins."""
+    levels, first = [], 0
+    for level_logits, level_distances in zip(outputs[::2], outputs[1::2], strict=True):
+        logits = level_logits.reshape(-1, level_logits.shape[-1])
+        # A little under, so that rounding cannot drop a score that equals the confidence.
+        cells = np.unique(np.flatnonzero(logits >= lowest - 1e-3) // logits.shape[1])
+        bins = level_distances.reshape(len(logits), 4, -1)[cells]
+        step = np.float32(DISTANCE_STEP if bins.dtype == np.uint8 else 1)
+        levels.append((first + cells, logits[cells], bins * step))
+        first += len(logits)
+    cells, passed, bins = map(np.concatenate, zip(*levels, strict=True))
+    return cells, passed, bins
+
+
 @dataclass(frozen=True)
 class CellDecoder:
     card: ModelCard
@@ -31,12 +46,8 @@ class CellDecoder:
         self, outputs: Sequence[Floats], shape: tuple[int, int], confidence: float
     ) -> Detections:
         """One picture's boxes. A cell gives its best class only."""
-        logits, distances = outputs
         lowest = math.log(confidence / (1 - confidence)) if confidence < 1 else math.inf
-        # A little under, so that rounding cannot drop a score that equals the confidence.
-        cells = np.unique(np.flatnonzero(logits >= lowest - 1e-3) // logits.shape[1])
-        passed = logits[cells]
-        bins = distances[cells].reshape(len(cells), 4, distances.shape[1] // 4)
+        cells, passed, bins = _passing(outputs, lowest)
         odds = np.exp(bins - bins.max(axis=2, keepdims=True))
         steps = np.arange(bins.shape[2], dtype=np.float32)
         centres, strides = (array[cells] for array in cell_layout(shape, self.card.strides))

@@ -116,7 +116,7 @@ class Detector:
 
     def flaw(self, pixels: Pixels, *, scale: float = 1.0) -> Flaw | None:
         """Why this model cannot judge an RGB picture, or None if it can."""
-        return find_flaw(pixels, self.card.look, self.scale_for(pixels, scale))
+        return find_flaw(as_rgb(pixels), self.card.look, self.scale_for(pixels, scale))
 
     def scale_for(self, pixels: Pixels, scale: float = 1.0) -> float:
         """What this picture is resized by before the network sees it."""

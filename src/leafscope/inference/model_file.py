@@ -1,8 +1,10 @@
 """A model is one ONNX file that describes itself.
 
-Its input `pixels` is uint8 RGB, batch × height × width × 3, with sides that 32 divides. Its
-outputs hold one row per cell, level after level, each level row by row: `logits` has a value per
-class, and `distances` 16 bin logits for each of left, top, right and bottom, in strides.
+Its input `pixels` is uint8 RGB, batch × height × width × 3, with sides that 32 divides. Each level,
+finest first, has two outputs, batch × rows × columns × values: `logits_S` has a value per class,
+and `distances_S` 16 bin logits for each of left, top, right and bottom, in strides of S pixels.
+An INT8 model gives those as uint8, in steps of DISTANCE_STEP. Format 1 joins all levels' cells in
+one such pair, `logits` and `distances`.
 The description is JSON under the metadata key `leafscope`.
 """
 
@@ -23,6 +25,7 @@ from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve, evidence
 
 FORMAT_VERSION = 2
 METADATA_KEY = "leafscope"
+DISTANCE_STEP = 0.125
 SIMULATED_NOTE = "This model knows only simulated scenes."
 BUNDLED = Path(__file__).parents[1] / "models"
 
@@ -130,6 +133,25 @@ class ModelCard(BaseModel):
     @property
     def counts_by_chance(self) -> bool:
         return bool(self.chance_curve and self.chance_curve.counts_better)
+
+    @property
+    def learned_from_all(self) -> bool:
+        """Its scores come from other models, which each left some of its photos out."""
+        return self.data.get("scored_by") in ("cross-validation", "held-out")
+
+    def tiling_with(self, size: int | None, overlap: float | None) -> Tiling | None:
+        """Its own tiling, with whichever of these are given."""
+        if size is None and overlap is None:
+            return self.tiling
+        own = self.tiling or Tiling(size=self.size, overlap=0.1)
+        size, overlap = (
+            own.size if size is None else size,
+            own.overlap if overlap is None else overlap,
+        )
+        try:
+            return Tiling(size=size, overlap=overlap, scale=own.scale)
+        except ValidationError as error:
+            raise LeafscopeError(Message("files.odd-tiles")) from error
 
     def evidence(self, found: Detections, scale: float = 1.0) -> Floats:
         # A model that sees photos whole sees an object alike, whatever its size in pixels.

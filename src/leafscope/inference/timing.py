@@ -8,7 +8,7 @@ from pathlib import Path
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.images import read_image
 from leafscope.inference.detector import Detector
-from leafscope.inference.engines.base import Engine, Runner
+from leafscope.inference.engines.base import PIXELS_BEFORE_COMPILING, Engine, Runner
 from leafscope.inference.loading import load_model
 from leafscope.inference.model_file import Tiling
 
@@ -74,6 +74,9 @@ def time_detection(
     detector(pixels)
     first_result = time.perf_counter() - began
 
+    # A shape that keeps coming is compiled anew, which is no part of the steady time.
+    for _ in range(min(100, PIXELS_BEFORE_COMPILING * 3 // pixels.size + 1)):
+        detector(pixels)
     stopwatch.seconds.clear()
     whole = _mean_seconds(lambda: detector(pixels), repeats)
     network = sum(stopwatch.seconds) / repeats

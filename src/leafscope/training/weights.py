@@ -17,8 +17,12 @@ FORMAT_VERSION = 1
 _NAME = "weights.safetensors"
 
 
-def save_weights(run: Path, network: Network, card: ModelCard) -> None:
-    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+def save_weights(run: Path, network: Network, card: ModelCard, *, half: bool = False) -> None:
+    """With `half`, kernels are stored as float16. Norms' variances are too small for that."""
+    tensors = {
+        name: (value.half() if half and value.ndim == 4 else value).cpu().contiguous()
+        for name, value in network.state_dict().items()
+    }
     description = {
         "format_version": str(FORMAT_VERSION),
         "network": network.spec.model_dump_json(),
@@ -71,7 +75,7 @@ def network_from(run: Path, names: tuple[str, ...]) -> Network:
     for key, value in load_file(weights_file(run)).items():
         if ".class_output." in key:
             if value.shape[1:] == fresh[key].shape[1:]:
-                fresh[key][rows] = value[earlier_rows]
+                fresh[key][rows] = value[earlier_rows].float()
         elif value.shape == fresh[key].shape:
             fresh[key].copy_(value)
     return network

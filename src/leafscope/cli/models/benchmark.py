@@ -9,6 +9,7 @@ import typer
 
 from leafscope.cli.detect import ModelOption
 from leafscope.cli.output import DeviceOption, JsonOption, say, show_json, show_table
+from leafscope.core.messages import Message
 
 
 def benchmark(
@@ -31,7 +32,7 @@ def benchmark(
 
     with tempfile.TemporaryDirectory() as scratch:
         if photo is None:
-            say("Timing a simulated 5472×3648 canopy.")
+            say(Message("inference.timing-simulated"))
             photo = Path(scratch, "simulated.jpg")
             write_image(photo, draw_canopy(5472, 3648, 900).pixels)
         timings = [

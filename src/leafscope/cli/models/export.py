@@ -10,7 +10,7 @@ from leafscope.cli.output import JsonOption
 
 
 def export(
-    run: Annotated[Path, typer.Argument(help="A finished training run's folder.")],
+    run: Annotated[Path, typer.Argument(help="A finished training run's folder, or tea-shoots.")],
     precision: Annotated[
         Literal["fp32", "fp16", "int8"], typer.Option(help="int8 for CPUs, fp16 for GPUs.")
     ] = "fp32",
@@ -24,8 +24,12 @@ def export(
 
     Example: leafscope export runs/first --precision int8
     """
+    from leafscope.inference.model_file import BUNDLED
     from leafscope.training.export.precision import export as export_run
     from leafscope.training.weights import weights_file
 
-    out = out or weights_file(run).with_name(f"model-{precision}.onnx")
+    weights = weights_file(run)
+    if weights.parent == BUNDLED:
+        out = out or Path(f"{weights.stem}-{precision}.onnx")
+    out = out or weights.with_name(f"model-{precision}.onnx")
     show_model(out, export_run(run, out, precision, data), as_json)

@@ -15,6 +15,9 @@ Runner = Callable[[Pixels], Sequence[Floats]]
 Its outputs hold until it is called again.
 """
 
+PIXELS_BEFORE_COMPILING = 30_000_000
+"""After this many in tiles of one shape, an engine may stop to compile for that shape."""
+
 
 class Engine(Protocol):
     name: str

@@ -13,17 +13,19 @@ import openvino
 from leafscope.core.cache import cache_folder
 from leafscope.core.outputs import atomic_path
 
-MOST_KEPT = 16
+MOST_KEPT = 32
 
 
 def compile_once(
-    core: Any, model: bytes, settings: dict[str, str], build: Callable[[], Any]
+    core: Any, model: bytes, settings: dict[str, str], shape: object, build: Callable[[], Any]
 ) -> Any:
-    """`build` gives the graph of the ONNX file `model`."""
+    """`build` gives the graph of the ONNX file `model`, for inputs of `shape`."""
     cpu = [
         core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
-    key = hashlib.sha256(repr((openvino.__version__, cpu, settings)).encode() + model).hexdigest()
+    key = hashlib.sha256(
+        repr((openvino.__version__, cpu, settings, shape)).encode() + model
+    ).hexdigest()
     file = cache_folder() / "compiled" / key[:24]
     with suppress(OSError, RuntimeError):
         stored = file.read_bytes()

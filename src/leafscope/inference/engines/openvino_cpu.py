@@ -1,6 +1,8 @@
 """OpenVINO on the CPU."""
 
+import math
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,18 @@ import openvino
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.inference.engines.base import Runner, cpu_streams, not_a_model
+from leafscope.inference.engines.base import (
+    PIXELS_BEFORE_COMPILING,
+    Runner,
+    cpu_streams,
+    not_a_model,
+)
 from leafscope.inference.engines.compiled_cache import compile_once
+
+_Shape = tuple[int, ...]
+# Compiled for one shape, an INT8 graph reads and writes its bytes in place, and takes a fifth less
+# time. Compiling takes about a second, so a shape has to be large and to keep coming.
+_LEAST_PIXELS, _MOST_SHAPES = 400_000, 4
 
 
 class OpenVinoEngine:
@@ -33,30 +45,50 @@ class OpenVinoEngine:
         sides = graph.input(0).get_partial_shape()
         self.input_shape = tuple(side.get_length() if side.is_static else None for side in sides)
         self._graph, self._path, self._is_exact = graph, path, exact
-        self._compiled: dict[bool, Any] = {}
+        # Integer arithmetic gives the same result however it was compiled.
+        self._is_int8 = any(out.get_element_type() == openvino.Type.u8 for out in graph.outputs)
+        self._compiled: dict[tuple[bool, _Shape | None], Any] = {}
+        self._pixels_run: Counter[tuple[bool, _Shape]] = Counter()
         self._lock = threading.Lock()
 
-    def _compile(self, alone: bool) -> Any:
+    def _compile(self, alone: bool, shape: _Shape | None) -> Any:
+        def build() -> Any:
+            graph = _taking_bytes(self._graph.clone())
+            if shape:
+                graph.reshape(list(shape))
+            return graph
+
         # Pinned threads would fight those of any other process that runs a model.
         settings = {"NUM_STREAMS": "1" if alone else str(self.streams), "ENABLE_CPU_PINNING": "NO"}
         if self._is_exact:
             settings["INFERENCE_PRECISION_HINT"] = "f32"
         try:
-            return compile_once(
-                self._core, self._model, settings, lambda: _taking_bytes(self._graph.clone())
-            )
+            return compile_once(self._core, self._model, settings, shape, build)
         except RuntimeError as error:
             raise LeafscopeError(
                 Message("inference.openvino-failed", file=self._path, detail=error)
             ) from error
 
-    def runner(self, *, alone: bool) -> Runner:
+    def _compiled_for(self, alone: bool, shape: _Shape) -> Any:
+        pixels = math.prod(shape[:3])
         with self._lock:
-            if alone not in self._compiled:
-                self._compiled[alone] = self._compile(alone)
-            request = self._compiled[alone].create_infer_request()
+            if self._is_int8 and pixels >= _LEAST_PIXELS:
+                self._pixels_run[alone, shape] += pixels
+            has_room = sum(own is not None for _, own in self._compiled) < _MOST_SHAPES
+            has_earned = has_room and self._pixels_run[alone, shape] > PIXELS_BEFORE_COMPILING
+            key = alone, shape if has_earned or (alone, shape) in self._compiled else None
+            if key not in self._compiled:
+                self._compiled[key] = self._compile(*key)
+            return self._compiled[key]
+
+    def runner(self, *, alone: bool) -> Runner:
+        compiled: Any = None
+        request: Any = None
 
         def run(pixels: Pixels) -> Sequence[Floats]:
+            nonlocal compiled, request
+            if (fitting := self._compiled_for(alone, pixels.shape)) is not compiled:
+                compiled, request = fitting, fitting.create_infer_request()
             request.set_input_tensor(openvino.Tensor(pixels, shared_memory=True))
             request.start_async()
             request.wait()

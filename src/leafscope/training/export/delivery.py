@@ -4,13 +4,10 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from leafscope.core.images import read_image
-from leafscope.core.outputs import atomic_path
 from leafscope.core.quality import Look, TrainingLook, measure
-from leafscope.core.resizing import resize
 from leafscope.datasets.dataset import Dataset, Sample
 from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
 from leafscope.evaluation.matching import match
@@ -18,24 +15,9 @@ from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
 from leafscope.inference.model_file import ModelCard, ScoredBy
-from leafscope.networks.network import Network
-from leafscope.training.export.exporting import check_export, to_onnx, write_model
-from leafscope.training.run_folder import RunFolder
-from leafscope.training.weights import save_weights
+from leafscope.training.export.exporting import write_model
 
 _MOST_MEASURED = 200
-
-
-def deliver(network: Network, card: ModelCard, dataset: Dataset, folder: RunFolder) -> ModelCard:
-    graph = to_onnx(network)
-    photo = read_image(dataset.splits["val"][0].image)
-    photo = resize(photo, 320 / min(photo.shape[:2]))
-    with atomic_path(folder.model) as draft:
-        write_model(graph, card, draft)
-        check_export(draft, network, np.ascontiguousarray(photo[None, :256, :320]))
-        card = calibrate(graph, card, dataset, draft)
-        save_weights(folder.path, network, card)
-    return card
 
 
 def with_look(card: ModelCard, samples: Sequence[Sample]) -> ModelCard:

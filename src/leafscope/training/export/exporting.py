@@ -2,17 +2,20 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
+from torch import Tensor, nn
 
-from leafscope.core.arrays import Pixels
+from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.engines.choosing import ENGINES, open_engine
 from leafscope.inference.model_file import FORMAT_VERSION, METADATA_KEY, ModelCard
-from leafscope.networks.blocks.convolution import fold
+from leafscope.networks.blocks.convolution import fuse
 from leafscope.networks.network import Network
 from leafscope.training.torch_engine import TorchEngine
 
@@ -21,26 +24,38 @@ _OPSET = 17
 _TOLERANCE = 2e-3
 
 
+class _ByLevel(nn.Module):
+    """Each level's maps with their channels last, which is how engines compute them anyway."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        levels = self.network.head(self.network.levels(pixels))
+        return [each.permute(0, 2, 3, 1) for level in levels for each in level]
+
+
 def to_onnx(network: Network) -> onnx.ModelProto:
-    """Folded, and free in batch, height and width."""
+    """Fused, and free in batch, height and width."""
     buffer = io.BytesIO()
-    by_cell = {0: "batch", 1: "cells"}
+    outputs = {
+        f"{kind}_{stride}": {0: "batch", 1: f"rows_{stride}", 2: f"columns_{stride}"}
+        for stride in network.strides
+        for kind in ("logits", "distances")
+    }
     with warnings.catch_warnings(), torch.no_grad():
         # The tracing exporter is deprecated, but its successor starts at opset 18.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            fold(network).to(memory_format=torch.contiguous_format),
+            _ByLevel(fuse(network)).eval().to(memory_format=torch.contiguous_format),
             (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
             buffer,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=_OPSET,
             input_names=["pixels"],
-            output_names=["logits", "distances"],
-            dynamic_axes={
-                "pixels": {0: "batch", 1: "height", 2: "width"},
-                "logits": by_cell,
-                "distances": by_cell,
-            },
+            output_names=list(outputs),
+            dynamic_axes={"pixels": {0: "batch", 1: "height", 2: "width"}, **outputs},
         )
     return onnx.load_from_string(buffer.getvalue())
 
@@ -56,13 +71,16 @@ def check_export(path: Path, network: Network, batch: Pixels) -> None:
     expected = TorchEngine(network).runner(alone=True)(batch)
     for name in ENGINES:
         outputs = open_engine(name, path, exact=True).runner(alone=True)(batch)
-        for got, wanted in zip(outputs, expected, strict=True):
+        for got, wanted in zip(_by_cell(outputs), expected, strict=True):
             gap = np.abs(got - wanted).max() if got.shape == wanted.shape else np.inf
             if not gap <= _tolerance(network) * max(1, np.abs(wanted).max()):
-                raise LeafscopeError(
-                    f"on {name} the exported model differs from PyTorch by {gap:.3g}, "
-                    "so it was not written"
-                )
+                raise LeafscopeError(Message("inference.export-differs", engine=name, gap=gap))
+
+
+def _by_cell(outputs: Sequence[Floats]) -> list[Floats]:
+    """Logits and distances as the network gives them, with all levels' cells in one row."""
+    flat = [output.reshape(len(output), -1, output.shape[-1]) for output in outputs]
+    return [np.concatenate(flat[kind::2], axis=1) for kind in (0, 1)]
 
 
 def _tolerance(network: Network) -> float:

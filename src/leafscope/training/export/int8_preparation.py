@@ -112,10 +112,10 @@ def _use_of_inputs(kernel: Floats) -> Floats:
     return np.asarray((sizes / sizes.max(axis=1, keepdims=True).clip(1e-12)).max(axis=0))
 
 
-def round_weights(model: onnx.ModelProto, pictures: Sequence[Pixels], spared: set[str]) -> None:
+def round_weights(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
     """Round kernels as the quantiser will, and take the mean error out through each bias."""
     graph = _Graph(model)
-    nodes = [n for n in graph.convolutions if len(n.input) == 3 and n.name not in spared]
+    nodes = [n for n in graph.convolutions if len(n.input) == 3]
     means = graph.probe({node.input[0] for node in nodes}, pictures, lambda x: x.mean((0, 2, 3)))
     for source, kernel, bias in (node.input for node in nodes):
         exact = graph[kernel]

@@ -12,14 +12,20 @@ import onnx
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
-from leafscope.datasets.dataset import Dataset
+from leafscope.datasets.dataset import Dataset, Sample
 from leafscope.datasets.leaks.seen import without_seen
-from leafscope.datasets.preparing import for_training
-from leafscope.inference.model_file import ModelCard
+from leafscope.datasets.preparing import for_learning
+from leafscope.evaluation.matching import match
+from leafscope.evaluation.metrics import score
+from leafscope.evaluation.predicting import predict
+from leafscope.inference.loading import load_model
+from leafscope.inference.model_file import BUNDLED, ModelCard
 from leafscope.inference.tiling import plan_grid
+from leafscope.training.data.dataset import TrainingDataset
 from leafscope.training.data.framing import Framing
-from leafscope.training.data.pictures import Pictures
+from leafscope.training.export import int8_ends
 from leafscope.training.export.delivery import calibrate
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
 from leafscope.training.export.int8_preparation import equalise, round_weights
@@ -37,7 +43,7 @@ _QUANTISED = ["Conv", "Add", "Relu", "MaxPool", "Resize"]
 def export(run: Path, out: Path, precision: Precision, data: Path | None) -> ModelCard:
     """Write the model, or raise if it is not as good as the network it came from."""
     if out.exists():
-        raise LeafscopeError(f"{out} exists: choose another --out")
+        raise LeafscopeError(Message("inference.export-exists", file=out))
     network, card = load_network(run)
     graph = to_onnx(network)
     with atomic_path(out) as draft:
@@ -47,21 +53,35 @@ def export(run: Path, out: Path, precision: Precision, data: Path | None) -> Mod
         )
         if precision == "fp32":
             return card
-        dataset = for_training(data or RunFolder(weights_file(run).parent).read_plan().data)
-        dataset = without_seen(dataset, card.trained_on)
-        if dataset.names != card.names:
-            raise LeafscopeError(f"--data must have the run's classes: {', '.join(card.names)}")
-        before = calibrate(graph, card, dataset, draft).scores["val"]["map50"] or 0
+        dataset = _dataset_of(run, card, data)
+        # A model that learned from every photo has no others to be compared on.
+        checked = dataset.splits.get("val") or dataset.splits["train"]
+        before = _map50(draft, checked)
         graph = _halved(graph) if precision == "fp16" else _quantised(graph, card, dataset)
-        card = calibrate(graph, card.model_copy(update={"precision": precision}), dataset, draft)
-        after = card.scores["val"]["map50"] or 0
+        card = card.model_copy(update={"precision": precision})
+        write_model(graph, card, draft)
+        after = _map50(draft, checked)
         if before - after > MOST_LOSS:
-            advice = f"Fine-tune for it first: leafscope train DATA --from {run} --qat --out NEW"
-            raise LeafscopeError(
-                f"{precision} lowers mAP50 on val from {before:.3f} to {after:.3f}, by more than "
-                f"{MOST_LOSS}, so it was not written. {advice if precision == 'int8' else ''}"
-            )
-    return card
+            code = "inference.int8-loses" if precision == "int8" else "inference.fp16-loses"
+            raise LeafscopeError(Message(code, before=before, after=after, most=MOST_LOSS, run=run))
+        return calibrate(graph, card, dataset, draft) if "val" in dataset.splits else card
+
+
+def _dataset_of(run: Path, card: ModelCard, data: Path | None) -> Dataset:
+    folder = weights_file(run).parent
+    if folder == BUNDLED and not data:
+        raise LeafscopeError(Message("inference.export-needs-data"))
+    data = data or RunFolder(folder).read_plan().data
+    dataset = for_learning(data, use_all=card.learned_from_all)[0]
+    if dataset.names != card.names:
+        raise LeafscopeError(Message("inference.export-other-classes", names=card.names))
+    return without_seen(dataset, card.trained_on)
+
+
+def _map50(file: Path, samples: list[Sample]) -> float:
+    model = load_model(file)
+    truths = [sample.as_detections(model.card.names) for sample in samples]
+    return score(match(list(predict(model, samples)), truths), 1).figures["map50"] or 0
 
 
 def _halved(graph: onnx.ModelProto) -> onnx.ModelProto:
@@ -84,10 +104,9 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch, "int8.onnx")
         pictures = list(_training_pictures(card, dataset, Path(scratch)))
-        # Scores in 256 steps would tie, and the outputs are a small part of the work.
-        outputs = {node.name for node in graph.graph.node if "_output" in node.name}
+        fixed = int8_ends.prepare(graph)
         equalise(graph, pictures)
-        round_weights(graph, pictures, spared=outputs)
+        round_weights(graph, pictures)
         logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
         try:
             quantization.quantize_static(
@@ -95,14 +114,16 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
                 result,
                 _Feed(iter(pictures)),
                 op_types_to_quantize=_QUANTISED,
-                nodes_to_exclude=list(outputs),
                 per_channel=True,
                 reduce_range=True,  # To WEIGHT_LEVELS.
                 activation_type=quantization.QuantType.QUInt8,
+                extra_options={"TensorQuantOverrides": fixed},
             )
         finally:
             logging.disable(logging.NOTSET)
-        return onnx.load(result)
+        quantised = onnx.load(result)
+    int8_ends.finish(quantised)
+    return quantised
 
 
 class _Feed:
@@ -116,7 +137,7 @@ class _Feed:
 def _training_pictures(card: ModelCard, dataset: Dataset, cache: Path) -> Iterator[Pixels]:
     random, train = np.random.default_rng(0), dataset.splits["train"]
     chosen = [train[index] for index in random.permutation(len(train))[:_CALIBRATION_PICTURES]]
-    pictures = Pictures(chosen, Framing(card.size, card.tiling), cache, 0, classic=False)
+    pictures = TrainingDataset(chosen, Framing(card.size, card.tiling), cache, 0, classic=False)
     for index in range(len(chosen)):
         pictures.decode(index)
         for _ in range(_CALIBRATION_PICTURES // len(chosen) if card.tiling else 1):
