@@ -17,7 +17,8 @@ def test_scores_are_the_cards_whatever_the_order_of_the_classes(leafscope, train
     options = "--by", tmp_path / "by.csv", "--out", tmp_path / "out", "--json"
     result = json.loads(leafscope("evaluate", data, "--model", trained, *options).stdout)
     for key, value in Detector(trained).card.scores["test"].items():
-        assert result[key] == pytest.approx(value)
+        # Either engine may have run each, and one of them may compute in bf16.
+        assert result[key] == pytest.approx(value, abs=0.02)
     assert list(result["per_class"]) == ["square", "disc"]
     assert {name: each["images"] for name, each in result["by"].items()} == {"<i>rain": 4, "sun": 8}
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")

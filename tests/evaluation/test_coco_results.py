@@ -59,7 +59,9 @@ def test_results_find_their_photos_and_classes(tmp_path, content, dataset):
 def test_boxes_of_other_photos_are_counted_and_left_out(tmp_path):
     evaluation = evaluated(tmp_path, [result(7, 0), result("other", 0)])
     assert evaluation.scores().figures["recall"] == 0.5
-    assert evaluation.notes == ["1 boxes are of other photos or classes, and were left out."]
+    assert list(map(str, evaluation.notes)) == [
+        "One box is of another photo or class, and was left out."
+    ]
 
 
 @pytest.mark.parametrize(
@@ -67,8 +69,8 @@ def test_boxes_of_other_photos_are_counted_and_left_out(tmp_path):
     [
         ([result(7, 1)], "cannot tell which"),
         ([result(1, 0)], "names none of the photos"),
-        ([result(7, 0, score=90)], "at 0.score"),
-        ([result(7, 0, bbox=[1, 2, -3, 4])], "at 0.bbox.2"),
+        ([result(7, 0, score=90)], "0.score is missing or wrong"),
+        ([result(7, 0, bbox=[1, 2, -3, 4])], "0.bbox.2 is missing or wrong"),
         ("text", "not a COCO result file"),
     ],
 )
