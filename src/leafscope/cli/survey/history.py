@@ -1,63 +1,109 @@
-"""`leafscope survey history`."""
+"""`leafscope survey history`, `picked` and `picking-plan`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leafscope.cli.output import (
-    JsonOption,
-    say,
-    show_json,
-    show_table,
-)
-from leafscope.cli.survey import options as option
-from leafscope.core.errors import LeafscopeError
-from leafscope.survey.settings import require_between
+from leafscope.cli.output import JsonOption, say, show, show_json, show_table
+from leafscope.cli.settings import with_settings
+from leafscope.core.messages import Message, terminal_voice
+from leafscope.survey.picking.settings import HistorySettings, PickingSettings, PlanSettings
+
+Store = Annotated[
+    Path | None, typer.Option(help="The records database. Default: $LEAFSCOPE_STORE, or your own.")
+]
+Out = Annotated[Path, typer.Option(help="The folder for results. Earlier ones are kept.")]
 
 
+@with_settings(HistorySettings)
 def history(
-    plot: Annotated[str | None, typer.Option(help="Only the plot of this name.")] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="Shoots per m². Default: that of each plot's last survey.")
-    ] = None,
-    out: option.Out = Path("runs/history"),
-    store: option.Store = None,
+    settings: HistorySettings,
+    out: Out = Path("runs/history"),
+    store: Store = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Plot each plot's density over its flights, and estimate when it will be ready.
+    """Chart each plot's density over its flights, and forecast the day when it will be ready.
 
     \b
     Example: leafscope survey history --plot "North slope"
     """
-    from leafscope.cli.survey.output import tenths
-    from leafscope.records.store import open_store
-    from leafscope.survey.picking.history import flown, read_history
+    from leafscope.survey.picking.history import survey_history
     from leafscope.survey.picking.history_files import write_history
 
-    require_between("--threshold", threshold, 0.001, 1e6, "shoots per m²")
-    if store and not store.is_file():
-        raise LeafscopeError(f"{store}: no such file")
-    with open_store(store) as records:
-        histories = read_history(records, threshold, plot)
+    histories = survey_history(store, **settings.model_dump())
     if as_json:
         show_json({"plots": [history.as_json() for history in histories]})
     if not histories:
-        say("No survey with a density and a date is recorded. For undated photos, run with --date.")
+        say(Message("picking.no-history"))
         return
     if not as_json:
         rows = (
             (
-                history.name,
+                history.title,
                 len(history.flights),
-                flown(history.flights[-1]).date(),
-                tenths(history.flights[-1].density),
+                history.flights[-1].flown.date(),
+                f"{history.flights[-1].density:.1f}",
                 history.forecast.note,
             )
             for history in histories
         )
         show_table(("plot", "flights", "last", "shoots/m²", "outlook"), rows)
-    say(f"Chart and table: {write_history(out, histories)}")
+    say(Message("picking.history-files", folder=write_history(out, histories, terminal_voice())))
 
 
-COMMANDS = (history,)
+@with_settings(PickingSettings)
+def picked(
+    plot: Annotated[str, typer.Argument(help="The plot's name, as `survey history` shows it.")],
+    settings: PickingSettings,
+    remove: Annotated[bool, typer.Option("--remove", help="Take back that day's picking.")] = False,
+    store: Store = None,
+) -> None:
+    """Record that a plot was picked. Its weight corrects the kilograms of later surveys.
+
+    \b
+    Example: leafscope survey picked "North slope" --date 2026-04-14 --kg 412
+    """
+    from leafscope.survey.picking.plots import forget_picking, record_picking
+
+    if remove:
+        show(Message("picking.removed", plot=plot, day=forget_picking(plot, store, settings.date)))
+        return
+    record = record_picking(plot, store, **settings.model_dump())
+    show(Message("picking.recorded", plot=record.plot, day=record.day))
+    if record.amount and not record.shoots:
+        say(Message("picking.weight-unused"))
+
+
+@with_settings(PlanSettings)
+def picking_plan(
+    settings: PlanSettings,
+    survey: Annotated[
+        int | None, typer.Argument(help="Its number in `leafscope runs list`. Default: the latest.")
+    ] = None,
+    out: Out = Path("runs/picking-plan"),
+    store: Store = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List, day by day, what a gang should pick of a survey's ready plots.
+
+    \b
+    Example: leafscope survey picking-plan --shoot-grams 0.6 --picker-kg 25 --pickers 12
+    """
+    from leafscope.survey.picking import plan as planning
+
+    plan = planning.picking_plan(survey, store, **settings.model_dump())
+    if as_json:
+        show_json(plan.as_json())
+    else:
+        if plan.stints:
+            rows = (list(stint.as_json().values())[:5] for stint in plan.stints)
+            show_table(("day", "plot", "kg", "hectares", "picker-days"), rows)
+        for plot, why in plan.left_out:
+            show(Message("picking.left-out", plot=plot.title, why=why))
+        for note in (*plan.warnings, *plan.notes) if plan.plots else ():
+            say(note)
+    say(Message("picking.plan-files", folder=plan.write(out)))
+
+
+COMMANDS = (history, picked, picking_plan)

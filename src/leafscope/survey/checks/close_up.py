@@ -7,18 +7,20 @@ import numpy as np
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.boxes import centres
 from leafscope.inference.detector import Detector
-from leafscope.survey.checks.squares import Square, side_of
+from leafscope.survey.checks.squares import Square
 from leafscope.survey.result import PhotoResult
 
+_LEAST_SIDE = 300
+"""In the model's pixels."""
 _AROUND = 0.1
 """Of a square's side: a shoot that lies across its edge is seen whole."""
 
 
-def view_of(square: Square, photo: PhotoResult, object_size: float | None) -> Floats:
+def view_around(square: Square, photo: PhotoResult) -> Floats:
     """x1, y1, x2, y2 of the picture to show. It is square, and may reach beyond the photo."""
     low, high = np.reshape(square.box, (2, 2))
-    # A sliver at a plot's edge is shown no larger than a whole square.
-    half = max(*(high - low), 0.7 * side_of(photo, object_size)) * (0.5 + _AROUND)
+    # A sliver at a plot's edge is shown hardly larger than a whole square.
+    half = max(*(high - low), _LEAST_SIDE / photo.resampling) * (0.5 + _AROUND)
     return np.round([*((low + high) / 2 - half), *((low + high) / 2 + half)])
 
 

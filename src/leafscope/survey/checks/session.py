@@ -16,7 +16,15 @@ from leafscope.survey.checks.progress import Progress, next_plot, progress_of
 from leafscope.survey.checks.records import StoredSquare
 from leafscope.survey.checks.squares import DRAWN, chances_of, cut
 from leafscope.survey.result import PhotoResult, SurveyResult, UsedGround
-from leafscope.survey.stored import boxes_of
+from leafscope.survey.stored import StoredSurvey, boxes_of, stored_result
+
+
+def finished_result(store: sqlite3.Connection, survey: StoredSurvey) -> SurveyResult:
+    """Checks and plans stand on a result that will not change."""
+    result = stored_result(store, survey.run.id) if survey.run.status == "done" else None
+    if result is None:
+        raise LeafscopeError(Message("checks.not-finished"))
+    return result
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def cut(
     """`photos` are those of `plot.used`. The scores of `expected_in` are chances of a shoot."""
     grounds, boxes, expected, sizes = [], [], [], []
     for place, (ground, photo) in enumerate(zip(plot.used, photos, strict=True)):
-        side = side_of(photo, object_size)
+        side = _side_of(photo, object_size)
         region = region_of(ground, photo)
         left, top, right, bottom = region.bounds
         across, down = _edges(left, right, side), _edges(top, bottom, side)
@@ -114,7 +114,7 @@ def region_of(ground: UsedGround, photo: PhotoResult) -> shapely.Geometry:
     return frame if ground.polygon is None else frame & shapely.make_valid(ground.polygon)
 
 
-def side_of(photo: PhotoResult, object_size: float | None) -> float:
+def _side_of(photo: PhotoResult, object_size: float | None) -> float:
     """In the photo's pixels."""
     if object_size is None:
         return max(photo.width, photo.height) / 4

@@ -1,44 +1,63 @@
-"""Each plot's density over repeated flights, and the day when it should cross the threshold."""
+"""Each plot's flights, the user's own counts and pickings, and what they foretell."""
 
-import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from itertools import pairwise
+from datetime import datetime, time
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+from leafscope.core.messages import Message, Voice
+from leafscope.records.store import open_store
+from leafscope.survey.picking.field_counts import read_field_counts
+from leafscope.survey.picking.forecast import Flight, Forecast, forecast
+from leafscope.survey.picking.plots import (
+    KnownPlot,
+    existing,
+    flight_of,
+    known_plots,
+    named,
+    only,
+    titled,
+    verdict_of,
+)
+from leafscope.survey.picking.records import (
+    FieldRecord,
+    read_field_records,
+)
+from leafscope.survey.picking.settings import HistorySettings
+from leafscope.survey.settings import THRESHOLD
 
-from leafscope.core.errors import LeafscopeError
-from leafscope.survey.plot_days import PlotDay as PastPlot
-from leafscope.survey.plot_days import plot_days
-
-FLIGHT_KEYS = ("flown", "density", "low", "high", "verdict", "photos", "simulated")
-LEAST_FLIGHTS = 3
-FURTHEST_DAYS = 30
-_LEFT_AFTER_PICKING = 0.7
-_DAY = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class Forecast:
-    note: str
-    day: date | None = None
-    earliest: date | None = None
-    latest: date | None = None
-    """When the intervals' upper and lower ends cross; None beyond `FURTHEST_DAYS`."""
-    growth: float | None = None
-    """Shoots per square metre and day."""
+FLIGHT_KEYS = ("flown", "density", "low", "high", "verdict", "photos", "simulated", "source")
+_ENGLISH = Voice(audience="terminal")
+_CHARTED_DAYS = 90
 
 
 @dataclass(frozen=True)
 class PlotHistory:
     name: str
-    flights: list[PastPlot]
-    """The latest result for each day, oldest first."""
+    title: Message
+    flights: list[Flight]
+    """The best result of each day, and the user's own counts, oldest first."""
+    records: list[FieldRecord]
     threshold: float
     forecast: Forecast
+
+    @property
+    def pickings(self) -> list[FieldRecord]:
+        return [record for record in self.records if record.kind == "picking"]
+
+    @property
+    def recent_flights(self) -> list[Flight]:
+        """As many as a chart can show."""
+        last = self.flights[-1].flown
+        return [flight for flight in self.flights if (last - flight.flown).days <= _CHARTED_DAYS]
+
+    def flight_rows(self) -> list[dict[str, Any]]:
+        return [
+            {key: getattr(flight, key) for key in FLIGHT_KEYS} | {"flown": flight.flown.isoformat()}
+            for flight in self.flights
+        ]
 
     def as_json(self) -> dict[str, Any]:
         days = self.forecast.day, self.forecast.earliest, self.forecast.latest
@@ -46,81 +65,57 @@ class PlotHistory:
         return {
             "name": self.name,
             "threshold": self.threshold,
-            "flights": [
-                {key: getattr(flight, key) for key in FLIGHT_KEYS}
-                | {"flown": flight.flown.isoformat()}
-                for flight in self.flights
+            "flights": self.flight_rows(),
+            "pickings": [
+                {"id": each.id, "date": each.day.isoformat(), "kg": each.amount}
+                for each in self.pickings
             ],
+            "stage": self.forecast.stage,
             "ready_on": day,
             "earliest": earliest,
             "latest": latest,
             "growth_per_day": self.forecast.growth,
-            "note": self.forecast.note,
+            "note": _ENGLISH.say(self.forecast.note),
+            "note_code": self.forecast.note.code,
         }
 
 
-def flown(flight: PastPlot) -> datetime:
-    return flight.flown
+def survey_history(store: str | Path | None = None, **options: Any) -> list[PlotHistory]:
+    """As `survey history`, whose options are `plot`, `threshold` and `counts`."""
+    settings = HistorySettings.load(**options)
+    with open_store(existing(store)) as records:
+        return read_history(records, settings)
 
 
 def read_history(
-    store: sqlite3.Connection, threshold: float | None = None, only: str | None = None
+    store: sqlite3.Connection, settings: HistorySettings | None = None
 ) -> list[PlotHistory]:
     """By default each plot has the threshold of its latest flight. Undated flights are left out."""
-    series = plot_days(store)
-    names = sorted({each.name for each in series})
-    if only is not None and only not in names:
-        raise LeafscopeError(f"no plot is named {only!r}. Recorded: {', '.join(names) or 'none'}")
-    histories = []
-    for each in (each for each in series if only in (None, each.name)):
-        label = (
-            each.name + f" (site {each.site})" * bool(each.site) + " (simulated)" * each.simulated
+    settings = settings or HistorySettings()
+    plots = known_plots(store)
+    for name, counts in (read_field_counts(settings.counts) if settings.counts else {}).items():
+        if namesakes := [plot for plot in named(plots, name) if not plot.simulated]:
+            only(namesakes, name).counts.update(counts)
+        else:
+            plots.append(KnownPlot(name, titled(name), counts=counts))
+    if settings.plot is not None:
+        plots = named(plots, settings.plot) or [only([], settings.plot, plots)]
+    records = read_field_records(store)
+    return [_history(plot, records, settings.threshold) for plot in plots]
+
+
+def _history(plot: KnownPlot, every: Sequence[FieldRecord], threshold: float | None) -> PlotHistory:
+    threshold = threshold or (plot.days[-1].threshold if plot.days else THRESHOLD)
+    records = [record for record in every if record.is_of(plot.name, plot.outline, plot.simulated)]
+    counts = {each.day: each.amount or 0 for each in records if each.kind == "count"} | plot.counts
+    flights = [flight_of(day, threshold) for day in plot.days] + [
+        Flight(
+            datetime.combine(day, time()), density, verdict=verdict_of(density, density, threshold)
         )
-        wanted = threshold or each.days[-1].threshold
-        histories.append(PlotHistory(label, each.days, wanted, forecast(each.days, wanted)))
-    return histories
-
-
-def forecast(flights: Sequence[PastPlot], threshold: float) -> Forecast:
-    """A straight line through the flights since the plot was last picked."""
-    last = flights[-1]
-    if last.density > threshold:
-        return Forecast(f"Above the threshold on {flown(last):%Y-%m-%d}.")
-    # Another model, or a first calibration, makes a step that is not growth.
-    alike = [
-        flight
-        for flight in flights
-        if flight.model_digest == last.model_digest
-        and (flight.calibration is None) == (last.calibration is None)
+        for day, density in counts.items()
     ]
-    picked = [
-        place
-        for place, (before, after) in enumerate(pairwise(alike), 1)
-        if after.density < _LEFT_AFTER_PICKING * before.density
-    ]
-    flush = alike[max(picked, default=0) :]
-    if len(flush) < LEAST_FLIGHTS:
-        which = " since it was picked" if picked else ""
-        how = ", counted in the same way" if len(alike) < len(flights) else ""
-        return Forecast(
-            f"A forecast needs {LEAST_FLIGHTS} flights{which}{how}; it has {len(flush)}."
-        )
-
-    days = np.array([(flown(flight) - flown(last)) / _DAY for flight in flush])
-    (growth, level), covariance = np.polyfit(days, [f.density for f in flush], 1, cov=True)
-    if growth <= max(2 * math.sqrt(covariance[0, 0]), 1e-9):
-        return Forecast("Its density shows no clear rise.", growth=round(float(growth), 3))
-
-    def crossing(share: float) -> date | None:
-        ahead = max(0, (threshold / share - level) / growth) if share > 0 else math.inf
-        return (flown(last) + ahead * _DAY).date() if ahead <= FURTHEST_DAYS else None
-
-    rate = round(float(growth), 3)
-    if (day := crossing(1)) is None:
-        return Forecast(f"More than {FURTHEST_DAYS} days from the threshold.", growth=rate)
-    if last.low is None or last.high is None or not last.density:
-        return Forecast(f"Should cross the threshold about {day}.", day, growth=rate)
-    earliest, latest = crossing(last.high / last.density), crossing(last.low / last.density)
-    until = latest or f"more than {FURTHEST_DAYS} days on"
-    note = f"Should cross the threshold about {day} (from {earliest} to {until})."
-    return Forecast(note, day, earliest, latest, rate)
+    # On a day that has both, the user's own count has the last word.
+    flights.sort(key=lambda flight: (flight.flown.date(), flight.source == "own"))
+    picked = max((record.day for record in records if record.kind == "picking"), default=None)
+    ahead = forecast(flights, threshold, picked)
+    return PlotHistory(plot.label, plot.title, flights, records, threshold, ahead)

@@ -11,6 +11,7 @@ from leafscope.core.messages import Message
 from leafscope.core.settings import Settings
 
 _DAY = {"metavar": "YYYY-MM-DD"}
+Day = Annotated[dt.date, Field(ge=dt.date(1990, 1, 1), le=dt.date(2100, 1, 1))]
 Hectares = Annotated[float, Field(gt=0, le=10_000)]
 
 
@@ -42,7 +43,7 @@ class PlanSettings(Settings):
         default=None, gt=0, le=10_000, description="Kilograms that one picker picks in a day."
     )
     pickers: int | None = Field(default=None, ge=1, le=10_000, description="The size of the gang.")
-    start: dt.date | None = Field(
+    start: Day | None = Field(
         default=None, description="The first day. Default: today.", json_schema_extra={**_DAY}
     )
     unknown_too: bool = Field(
@@ -66,7 +67,7 @@ class PlanSettings(Settings):
 
 
 class PickingSettings(Settings):
-    date: dt.date | None = Field(
+    date: Day | None = Field(
         default=None,
         description="The day when the plot was finished. Default: today.",
         json_schema_extra={**_DAY},

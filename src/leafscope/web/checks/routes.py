@@ -1,5 +1,164 @@
 """Spot checks of a survey."""
 
-from fastapi import APIRouter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import shapely
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from leafscope.core.arrays import Floats, Pixels
+from leafscope.core.images import read_image
+from leafscope.core.messages import Message
+from leafscope.core.resizing import shrink
+from leafscope.inference.detector import Detector
+from leafscope.records.store import open_store
+from leafscope.survey.checks import records
+from leafscope.survey.checks.close_up import proposed_dots, view_around, within
+from leafscope.survey.checks.progress import next_plot
+from leafscope.survey.checks.records import StoredSquare
+from leafscope.survey.checks.session import SpotChecks, finished_result
+from leafscope.survey.checks.squares import region_of
+from leafscope.survey.result import PhotoResult
+from leafscope.survey.stored import read_survey
+from leafscope.web.errors import NotFoundError
+from leafscope.web.files.pictures import as_jpeg
+from leafscope.web.rendering import page
+from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
+_SQUARE = "/surveys/{survey_id}/checks/{square_id}"
+_LONGEST_SHOWN = 1400
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    dots: list[tuple[float, float]] = Field(
+        max_length=1000, description="The middle of each shoot, in pixels of the upright photo."
+    )
+    confirmed: bool = Field(default=False, description="Until then the dots are kept, uncounted.")
+
+
+@pages.get("/survey/{survey_id}/checks")
+def checks_page(request: Request, station: Here, survey_id: int) -> Response:
+    with open_store(station.store) as store:
+        survey = read_survey(store, survey_id)
+        finished_result(store, survey)
+    return page(request, "checks.html", survey=survey)
+
+
+@pages.get("/survey/{survey_id}/checks/standing")
+def standing(request: Request, station: Here, survey_id: int, plot: int | None = None) -> Response:
+    """The plots as they stand. `plot` asks for a square of the plot at that place in the result."""
+    with _checks(station, survey_id) as checks:
+        result, progress = checks.result, checks.progress()
+        asked = dict(enumerate(result.plots)).get(-1 if plot is None else plot)
+        name = asked.name if asked else next_plot(progress)
+        own = [] if name is None else records.waiting(checks.store, result, name, 2)
+        # Whichever comes next, the browser has fetched it meanwhile.
+        other = next_plot([each for each in progress if each.plot.name != name])
+        others = [] if other is None else records.waiting(checks.store, result, other)
+        return page(
+            request,
+            "parts/checks_standing.html",
+            survey_id=survey_id,
+            result=result.with_plots(each.plot for each in progress),
+            places={each.name: place for place, each in enumerate(result.plots)},
+            done={each.plot.name for each in progress if each.is_done},
+            square=own[0] if own else None,
+            upcoming=[each.id for each in (*others, *own[1:])],
+            last=records.last_checked(checks.store, result),
+        )
+
+
+@api.post("/surveys/{survey_id}/checks")
+def begin_checks(station: Here, survey_id: int) -> dict[str, Any]:
+    """Draw the squares, unless they are drawn, and give the id of the `next`: null when done."""
+    with _checks(station, survey_id) as checks:
+        if not records.is_drawn(checks.store, checks.result.run_id):
+            card = station.surveying.model_of(checks.result).card
+            checks.draw(card, checks.result.settings.seed)
+        square = checks.next_square()
+    return {"next": square.id if square else None}
+
+
+@api.get(_SQUARE)
+async def show_square(station: Here, survey_id: int, square_id: int) -> dict[str, Any]:
+    """Its `outline`, the `view` around it, and its `dots`: the model's, until some are saved."""
+
+    def described() -> dict[str, Any]:
+        with _checks(station, survey_id) as checks:
+            square = _square(checks, square_id)
+        photo, ground = checks.place_of(square)
+        view = view_around(square.square, photo)
+        proposed = _proposed(station, checks, photo, view)
+        is_inside = square.square.holds(proposed, ground)
+        parts = shapely.get_parts(shapely.box(*square.square.box) & region_of(ground, photo))
+        return {
+            "id": square.id,
+            "plot": square.plot,
+            "photo": photo.name,
+            "outline": [
+                shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(parts)
+            ],
+            "view": view.tolist(),
+            "picture": within(view, photo),
+            "dots": (proposed[is_inside] if square.dots is None else square.dots).tolist(),
+            "outside": proposed[~is_inside].tolist(),
+            "confirmed": square.is_checked,
+        }
+
+    return await station.picturing.run(described)
+
+
+@api.get(f"{_SQUARE}/picture", response_class=Response)
+async def square_picture(station: Here, survey_id: int, square_id: int) -> Response:
+    """A JPEG of the part of the photo that the square's `picture` gives."""
+
+    def picture() -> bytes:
+        with _checks(station, survey_id) as checks:
+            square = _square(checks, square_id)
+        photo = checks.place_of(square)[0]
+        x1, y1, x2, y2 = within(view_around(square.square, photo), photo)
+        return as_jpeg(shrink(_pixels(station, checks, photo)[y1:y2, x1:x2], _LONGEST_SHOWN), 92)
+
+    return Response(await station.picturing.run(picture), media_type="image/jpeg")
+
+
+@api.put(_SQUARE, status_code=204)
+def answer_square(station: Here, survey_id: int, square_id: int, answer: Answer) -> None:
+    """A plot's squares are confirmed in the order in which they were drawn."""
+    with _checks(station, survey_id) as checks:
+        checks.answer(_square(checks, square_id), answer.dots, confirm=answer.confirmed)
+
+
+@api.post(f"{_SQUARE}/reopen", status_code=204)
+def reopen_square(station: Here, survey_id: int, square_id: int) -> None:
+    """Take back the square that was confirmed last."""
+    with _checks(station, survey_id) as checks:
+        checks.reopen(_square(checks, square_id))
+
+
+@contextmanager
+def _checks(station: Station, survey_id: int) -> Iterator[SpotChecks]:
+    with open_store(station.store) as store:
+        yield SpotChecks(store, finished_result(store, read_survey(store, survey_id)))
+
+
+def _square(checks: SpotChecks, square_id: int) -> StoredSquare:
+    is_id = 0 < square_id < 2**63
+    if not (square := is_id and records.read_square(checks.store, checks.result, square_id)):
+        raise NotFoundError(Message("checks.no-such-square"))
+    return square
+
+
+def _pixels(station: Station, checks: SpotChecks, photo: PhotoResult) -> Pixels:
+    return read_image(station.surveying.photo_file(checks.result, photo))
+
+
+def _proposed(station: Station, checks: SpotChecks, photo: PhotoResult, view: Floats) -> Floats:
+    used, pixels = checks.result.model, _pixels(station, checks, photo)
+    detector = Detector(station.surveying.model_of(checks.result), confidence=used.confidence)
+    return proposed_dots(detector, pixels, photo, view, used.classes)

@@ -1,21 +1,43 @@
-"""The plots' history, and the picking plan."""
+"""The plots' history, their pickings, and a survey's picking plan."""
 
+from datetime import date
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
+from leafscope.core.settings import Settings
 from leafscope.records.store import open_store
+from leafscope.survey.checks.session import finished_result
+from leafscope.survey.picking import records
+from leafscope.survey.picking.field_counts import MOST_DENSITY
+from leafscope.survey.picking.harvest import plan_settings
 from leafscope.survey.picking.history import read_history
-from leafscope.web.rendering import page
+from leafscope.survey.picking.plan import make_plan
+from leafscope.survey.picking.plots import add_count, add_picking
+from leafscope.survey.picking.settings import Day, PickingSettings, PlanSettings
+from leafscope.survey.stored import read_survey
+from leafscope.web.rendering import Json, page
 from leafscope.web.station import Here
 
 api, pages = APIRouter(), APIRouter()
+_PLOT = "Its `name` in the history."
+
+
+class Picking(PickingSettings):
+    plot: str = Field(min_length=1, max_length=500, description=_PLOT)
+
+
+class FieldCount(Settings):
+    plot: str = Field(description=_PLOT)
+    date: Day
+    density: float = Field(ge=0, le=MOST_DENSITY, description="Shoots per m².")
 
 
 @pages.get("/survey/history")
 def history_page(request: Request, station: Here) -> Response:
     with open_store(station.store) as store:
-        return page(request, "history.html", histories=read_history(store))
+        return page(request, "history.html", histories=read_history(store), today=date.today())
 
 
 @api.get("/history")
@@ -23,3 +45,63 @@ def plot_history(station: Here) -> dict[str, Any]:
     """As `survey history --json` prints it."""
     with open_store(station.store) as store:
         return {"plots": [history.as_json() for history in read_history(store)]}
+
+
+@api.post("/history/pickings", status_code=201)
+def record_picking(station: Here, picking: Picking) -> dict[str, Any]:
+    """`corrects` says whether its weight will correct later estimates."""
+    with open_store(station.store) as store:
+        record = add_picking(store, picking.plot, picking)
+    return {"id": record.id, "corrects": bool(record.amount and record.shoots)}
+
+
+@api.post("/history/counts", status_code=201)
+def record_count(station: Here, count: FieldCount) -> dict[str, Any]:
+    """A density that was counted in the field."""
+    with open_store(station.store) as store:
+        return {"id": add_count(store, count.plot, count.date, count.density)}
+
+
+@api.delete("/history/records/{record_id}", status_code=204)
+def remove_record(station: Here, record_id: int) -> None:
+    """Take back a picking or a count."""
+    with open_store(station.store) as store:
+        records.remove_field_record(store, record_id)
+
+
+@pages.get("/survey/{survey_id}/picking")
+def plan_page(request: Request, station: Here, survey_id: int) -> Response:
+    with open_store(station.store) as store:
+        survey = read_survey(store, survey_id)
+        stored = finished_result(store, survey)
+        settings = plan_settings(store, stored)
+        # The form starts with what the user said for the last plan, but for its dates.
+        last = records.read_plan_settings(store, None) or PlanSettings()
+        typed = last.model_dump(exclude={"start", "unknown_too"})
+        return page(
+            request,
+            "picking.html",
+            survey=survey,
+            plan=make_plan(store, survey, stored, settings),
+            typed=PlanSettings(**typed | settings.model_dump(exclude_defaults=True)),
+            unsized=[plot for plot in stored.plots if plot.used and not plot.hectares],
+            today=date.today(),
+        )
+
+
+@api.get("/surveys/{survey_id}/picking-plan")
+def show_plan(station: Here, survey_id: int) -> Response:
+    """As `survey picking-plan --json` prints it."""
+    with open_store(station.store) as store:
+        survey = read_survey(store, survey_id)
+        stored = finished_result(store, survey)
+        return Json(make_plan(store, survey, stored, plan_settings(store, stored)).as_json())
+
+
+@api.put("/surveys/{survey_id}/picking-plan")
+def change_plan(station: Here, survey_id: int, settings: PlanSettings) -> Response:
+    """The survey's kilograms follow these settings from now on."""
+    with open_store(station.store) as store:
+        result = finished_result(store, read_survey(store, survey_id))
+        records.save_plan_settings(store, result.run_id, settings)
+    return show_plan(station, survey_id)
