@@ -72,7 +72,8 @@ def real_flushes(flushes):
                 widths.append((found.latest - found.earliest).days if found.latest else 30)
     print(
         f"{len(errors)} of {asked} got a date. Mean error {np.mean(errors):.1f} days, at worst "
-        f"{max(errors)}. The range held the day in {sum(held)}; its median is {np.median(widths)} days."
+        f"{max(errors)}. The range held the day in {sum(held)}, "
+        f"and its median length is {np.median(widths)} days."
     )
     print(f"Asked over two weeks early: {sum(map(bool, early))} of {len(early)} got a date.")
 

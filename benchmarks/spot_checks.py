@@ -80,7 +80,9 @@ def doubled(photo):
     places = np.random.default_rng(len(found)).uniform(0, size, (len(found), 2))
     boxes = np.vstack([found.boxes, np.hstack([places, places])])
     twice = Detections.of(boxes, np.tile(found.scores, 2), np.zeros(len(boxes)), found.names)
-    return replace(photo, result=replace(photo.result, count=2 * photo.result.count), expected=twice)
+    return replace(
+        photo, result=replace(photo.result, count=2 * photo.result.count), expected=twice
+    )
 
 
 MODELS = {"as it is": lambda photo: photo, "finds nothing": blind, "finds double": doubled}
@@ -97,7 +99,9 @@ def twenty_squares(cameras, size, seeds):
             total, low, high = np.transpose(rows) / plot.shoots
             held = ", ".join(f"{share:.1%}" for share in ((low <= 1) & (high >= 1)).mean(axis=1))
             error, half = np.abs(total[0] - 1).mean(), (high - low)[0].mean() / 2
-            print(f"{label} | {name} | {error:.1%} | {half:.1%} | {held} | {total[0].mean() - 1:+.1%}")
+            print(
+                f"{label} | {name} | {error:.1%} | {half:.1%} | {held} | {total[0].mean() - 1:+.1%}"
+            )
 
 
 def stopping(cameras, size, seeds):
@@ -139,7 +143,7 @@ def sharing(photos, size, seeds, threshold=50):
             for ends in flights
         ]
         squares, held, wrong = np.mean(rows, axis=0).T
-        print(*(f"{p.density:.0f}:{n:.1f}:{w:.2f}" for p, n, w in zip(plots, squares, wrong)))
+
         clear = f"{squares[is_clear].mean():.1f} each in {is_clear.sum()}"
         print(f"{label} | {squares.sum():.0f} | {clear} | {held.mean():.1%} | {wrong.max():.1%}")
 

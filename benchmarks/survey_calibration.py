@@ -16,8 +16,8 @@ from leafscope.core.boxes import centres
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import upright_size
 from leafscope.inference.detector import Detector
-from leafscope.survey.checks.calibration import Calibration, CheckedPhoto, calibrate
-from leafscope.survey.settings import Scale
+from leafscope.survey.checks.calibration import Calibration, CountedPhoto
+from leafscope.survey.estimate import CountError
 
 
 def left_out_in_turn(whole: Calibration) -> Iterator[tuple[int, int, float, bool]]:
@@ -26,13 +26,18 @@ def left_out_in_turn(whole: Calibration) -> Iterator[tuple[int, int, float, bool
         others = tuple(other for other in whole.photos if other is not photo)
         try:
             # Not given the card's error, which was measured on these very photos.
-            error = whole.model_copy(update={"photos": others}).count_error()
+            error = whole.model_copy(update={"photos": others}).count_error(CountError(1, None, 0))
         except LeafscopeError:
             yield photo.yours, photo.counted, photo.counted, False
             continue
         corrected = error.corrected(photo.counted)
         miss = abs(np.log((photo.yours + 0.5) / (corrected + 0.5)))
-        yield photo.yours, photo.counted, corrected, miss <= error.margin_at(photo.counted)
+        yield (
+            photo.yours,
+            photo.counted,
+            corrected,
+            miss <= (error.margin_at(photo.counted) or np.inf),
+        )
 
 
 def by_quarter(shares: np.ndarray) -> np.ndarray:
@@ -56,13 +61,17 @@ def main(model: str = "tea-shoots", folder: str = "../shared/data/tea-shoots/tes
     for _, own in groupby(photos, lambda path: path.name.partition("_")[0]):
         labels = {path: np.loadtxt(Path(folder, "labels", f"{path.stem}.txt")) for path in own}
         # These cameras' ground scale is unknown, so the photos are not resampled.
-        camera = calibrate({path: len(rows) for path, rows in labels.items()}, detector, Scale())
+        counts = [
+            CountedPhoto(image=path.name, yours=len(rows), counted=len(detector(path)))
+            for path, rows in labels.items()
+        ]
+        camera = Calibration(model_digest="", confidence=0, shoot_size=None, photos=counts)
         for path, row in zip(labels, left_out_in_turn(camera), strict=True):
             print(f"{path.name:32}{row[0]:8}{row[1]:10}{row[2]:12.0f}")
             whole_photos.append(row)
             found = by_quarter(centres(detector(path).boxes) / upright_size(path))
             pairs = zip(by_quarter(labels[path][:, 1:3]), found, strict=True)
-            parts = tuple(CheckedPhoto(image="", yours=a, counted=b) for a, b in pairs)
+            parts = tuple(CountedPhoto(image="", yours=a, counted=b) for a, b in pairs)
             quarters += left_out_in_turn(camera.model_copy(update={"photos": parts}))
     summary("photos, by their camera's other days", whole_photos)
     summary("quarters, by the rest of their photo", quarters)

@@ -26,9 +26,12 @@ from leafscope.survey.result import Checked, PlotResult
 
 MOST_SQUARES = 30
 """A plot that is open after so many is too near the threshold for more to be worth the time."""
-_LEAST_ALONE, _LEAST_SHARING = 5, 2
-_PATIENCE = 12
-"""Squares for a plot that its photos keep open, whatever the checks say."""
+_LEAST_ALONE = 5
+_FEWEST = 2
+_PATIENCE = 15
+_TOO_NEAR = 0.9
+"""After so many squares, a plot so near the threshold is left open."""
+_FAR = 1.5
 _CLEARANCE = 1.05
 """Checking stops only this far clear of the threshold, so that luck seldom stops it."""
 _WITHIN_PHOTOS = 0.6
@@ -81,7 +84,7 @@ def progress_of(
     pairs = [
         (plot, checked[plot.name].plot)
         for plot in measured
-        if plot.name in checked and len(tallies[plot.name].counts) >= _LEAST_SHARING
+        if plot.name in checked and len(tallies[plot.name].counts) >= _FEWEST
     ]
     return [checked.get(plot.name) or _unchecked(plot, pairs, threshold) for plot in measured]
 
@@ -99,38 +102,46 @@ def _checked(
     least, most = tally.interval(shared)
     plot = replace(plot, checked=Checked(squares, shoots, least, most))
     density, limit = shoots / plot.area_m2, threshold * plot.area_m2
-    is_enough = tally.is_complete or squares >= (_LEAST_SHARING if shared else _LEAST_ALONE)
+    # A single square can only confirm what the model and the other plots already say.
+    is_far = bool(shared) and _clears(least, most, limit, _FAR)
+    is_enough = tally.is_complete or is_far or squares >= (_FEWEST if shared else _LEAST_ALONE)
     is_last = tally.is_complete or squares >= MOST_SQUARES
+    is_last |= squares >= _PATIENCE and _nearness(density, threshold) > _TOO_NEAR
     is_counted = is_enough and (_clears(least, most, limit) or squares >= _PATIENCE)
-    need = math.log((most + 1) / (least + 1)), _nearness(density, threshold)
-    if (by_model := answers.population.spread) is None:
-        found = Estimate(density, advice=Message("checks.one-photo"))
-        return Progress(_with(plot, found), is_last or is_counted, need)
 
-    where = math.hypot(by_model, _unseen_spread(plot, answers, tally))
-    if shoots:
+    if (by_model := answers.population.spread) is None:
+        found, is_last = (
+            Estimate(density, advice=Message("checks.one-photo")),
+            is_last or is_counted,
+        )
+    elif not shoots:
+        high = max(most, MOST_BEHIND_ZERO) / plot.area_m2 * math.exp(plot.scale_margin)
+        why = Message("checks.little-ground" if is_last else "checks.check-more")
+        found = judged(0, 0, high, threshold, why)
+    else:
+        where = math.hypot(by_model, _unseen_spread(plot, answers, tally))
         errors = math.log(shoots / least), math.log(most / shoots)
         doubt = Doubt(*errors, max(where, counting_noise(shoots)), plot.scale_margin)
-        low, high = doubt.around(density)
+        is_futile = is_counted and _is_futile(doubt, squares, density, threshold)
+        is_last |= is_futile
         more = Message("checks.near" if is_last else "checks.check-more")
-        why = advice(density, doubt, threshold, plot.photos, more)
-        # More squares are not asked for where the doubt about the photos would remain too large.
-        shrunk = math.sqrt(squares / MOST_SQUARES)
-        at_best = replace(doubt, below=doubt.below * shrunk, above=doubt.above * shrunk)
-        is_hopeless = not _clears(*at_best.around(density), threshold)
-        counting = max(errors)
-        is_hopeless &= math.hypot(math.log1p(doubt.spread), doubt.scale) > counting * shrunk
-        if is_hopeless and is_counted:
-            why = advice(density, replace(doubt, below=0, above=0), threshold, plot.photos, more)
-    else:
-        high = max(most, MOST_BEHIND_ZERO) / plot.area_m2 * math.exp(plot.scale_margin)
-        low, is_hopeless = 0, False
-        why = Message("checks.little-ground" if is_last else "checks.check-more")
-    found = judged(density, low, high, threshold, why)
-    if squares < _LEAST_SHARING and not tally.is_complete:
+        blamed = replace(doubt, below=0, above=0) if is_futile else doubt
+        why = advice(density, blamed, threshold, plot.photos, more)
+        found = judged(density, *doubt.around(density), threshold, why)
+
+    if squares < _FEWEST and not is_enough:
         found = replace(found, verdict="unknown", advice=Message("checks.check-more"))
-    is_settled = is_enough and _clears(low, high, threshold)
-    return Progress(_with(plot, found), is_last or is_settled or (is_hopeless and is_counted), need)
+    is_settled = is_enough and _clears(found.low or 0, found.high or math.inf, threshold)
+    need = math.log((most + 1) / (least + 1)), _nearness(density, threshold)
+    return Progress(_with(plot, found), is_last or is_settled, need)
+
+
+def _is_futile(doubt: Doubt, squares: int, density: float, threshold: float) -> bool:
+    """Whether the photos or their scale would keep the plot open, also after `MOST_SQUARES`."""
+    shrunk = math.sqrt(min(1, squares / MOST_SQUARES))
+    at_best = replace(doubt, below=doubt.below * shrunk, above=doubt.above * shrunk)
+    is_theirs = math.hypot(math.log1p(doubt.spread), doubt.scale) > at_best.below + at_best.above
+    return is_theirs and not _clears(*at_best.around(density), threshold)
 
 
 def _unseen_spread(plot: PlotResult, answers: Answers, tally: Tally) -> float:
@@ -191,8 +202,8 @@ def _width(found: Estimate | PlotResult) -> float:
     return math.inf if found.low is None or found.high is None else found.high - found.low
 
 
-def _clears(low: float, high: float, threshold: float) -> bool:
-    return low > threshold * _CLEARANCE or high < threshold / _CLEARANCE
+def _clears(low: float, high: float, threshold: float, by: float = _CLEARANCE) -> bool:
+    return low > threshold * by or high < threshold / by
 
 
 def _nearness(density: float, threshold: float) -> float:

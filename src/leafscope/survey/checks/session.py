@@ -37,6 +37,8 @@ class SpotChecks:
         """Choose every plot's squares, unless that has been done."""
         if records.is_drawn(self.store, self.result.run_id):
             return
+        if self.result.format_version == 1:
+            raise LeafscopeError(Message("checks.earlier-release"))
 
         def expected_in(photo: PhotoResult) -> Detections:
             found = boxes_of(self.store, self.result.run_id, photo.name)

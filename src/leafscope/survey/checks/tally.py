@@ -5,6 +5,7 @@ far, plus the newest square's divided by its chance, estimate the total without 
 chances were (Des Raj, 1956). A good model only makes these estimates agree sooner.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,8 @@ _USUAL_WEIGHT = 4
 """How many squares' worth of say the usual scatter has, so that a lucky start settles nothing."""
 _CLUMPING = 1.0
 """Shoots that the model does not see come in clumps, so they scatter more."""
+_EXPLAINED = 1.6
+"""A model that finds this many times too few still shows where the shoots are."""
 _OF_FALSE_FINDS = 0.15
 _SPARE_FREEDOM = 8
 _MOST_SHARED_WEIGHT = 16
@@ -54,6 +57,11 @@ class Tally:
     def is_complete(self) -> bool:
         return len(self.counts) == self.squares
 
+    @property
+    def is_guided(self) -> bool:
+        """It has checks, and the model saw enough here for them to say something of it."""
+        return bool(len(self.counts)) and self.expected >= self.squares / 2
+
     @cached_property
     def estimates(self) -> Floats:
         return np.cumsum(self.counts) - self.counts + self.counts / self.chances
@@ -77,7 +85,7 @@ class Tally:
 
     def agrees_with(self, shared: Shared) -> bool:
         """Whether the model seems to work here as it does on the other plots."""
-        if not len(self.counts) or self.expected < self.squares / 2:
+        if not self.is_guided:
             return False
         foretold = shared.ratio * self.expected
         noise = 1.5 * np.sqrt(shared.scatter * foretold * self._variance)
@@ -101,8 +109,9 @@ class Tally:
 
     def _unit(self, total: float, shared: Shared | None) -> float:
         """The estimate's variance over its mean, were the truth `total`."""
-        unseen = (total - self.expected * (shared.ratio if shared else 1)) / self.squares
-        usual = _USUAL_SCATTER + max(_CLUMPING * unseen, -_OF_FALSE_FINDS * unseen)
+        foretold = self.expected * (shared.ratio if shared else 1)
+        unseen, false = total - _EXPLAINED * foretold, foretold - total
+        usual = _USUAL_SCATTER + max(0, _CLUMPING * unseen, _OF_FALSE_FINDS * false) / self.squares
         weights = [_USUAL_WEIGHT, self.freedom, shared.weight if shared else 0]
         scatters = [usual, self.scatter, shared.scatter if shared else 0]
         student = stdtrit(sum(weights) + _SPARE_FREEDOM, ndtr(_SIGMAS)) / _SIGMAS
@@ -133,12 +142,17 @@ def shared_with(own: Tally, flight: Sequence[Tally]) -> Shared | None:
     So each estimate stays unbiased, and one plot where the model fails does not hide among the
     rest. None until the others have said enough, and for a plot that is unlike them.
     """
-    others = [tally for tally in flight if tally is not own and len(tally.counts)]
-    freedom = sum(tally.freedom for tally in others)
-    if freedom < _LEAST_SHARED_WEIGHT:
+    others = [tally for tally in flight if tally is not own and tally.is_guided]
+    freedoms = np.array([tally.freedom for tally in others])
+    if freedoms.sum() < _LEAST_SHARED_WEIGHT:
         return None
-    checked = np.array([len(tally.counts) / tally.squares for tally in others])
+    # A model errs differently where shoots are few, so plots that look alike have the most say.
+    looks = np.log([1 + tally.expected / tally.squares for tally in (own, *others)])
+    likeness = 1 / (1 + ((looks[1:] - looks[0]) / math.log(_ALIKE)) ** 4)
+    checked = likeness * [len(tally.counts) / tally.squares for tally in others]
     shoots, expected = checked @ [(tally.shoots, tally.expected) for tally in others]
-    scatter = sum(tally.scatter * tally.freedom for tally in others) / freedom
-    shared = Shared(shoots / max(expected, 1), scatter, min(freedom, _MOST_SHARED_WEIGHT))
+    says = likeness * freedoms
+    scatter = float(np.average([tally.scatter for tally in others], weights=says))
+    weight = min(says.sum() / likeness[freedoms > 0].max(), _MOST_SHARED_WEIGHT)
+    shared = Shared(shoots / expected, scatter, weight)
     return shared if own.agrees_with(shared) else None

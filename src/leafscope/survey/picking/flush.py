@@ -24,20 +24,20 @@ _NOISE_WEIGHT = 2
 _LEAST_RISE = 0.15
 _STARTED = 0.2
 """Of the threshold. Below this, the flat part has bumps that lead nowhere."""
-_SURE = ((0.15, 0.3), (0.45, 0.75))
+_SURE = ((0.15, 0.3), (0.45, 0.8))
 """How sure a rise must be, by the median density in thresholds: flushes start from a low base."""
-_RANGE = (0.05, 0.95)
+_RANGE = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
 class UsualFlush:
     """What is expected before a plot's own flights are seen. See `benchmarks/picking_day.py`."""
 
-    width: float = 5.6
+    width: float = 5.8
     """The bell's standard deviation in days."""
     peak: float = 1.4
     """Its height over the flat part, in thresholds."""
-    noise: float = 0.19
+    noise: float = 0.15
     """Of one flight, in logs."""
 
 
@@ -48,7 +48,7 @@ class Rise:
     day: float | None = None
     earliest: float | None = None
     latest: float | None = None
-    """Days after the last flight, of which the last two hold 90%. None beyond `FURTHEST_DAYS`."""
+    """Days after the last flight, of which the last two hold 80%. None beyond `FURTHEST_DAYS`."""
 
 
 def rise_of(

@@ -60,7 +60,7 @@ class Forecast:
     day: date | None = None
     earliest: date | None = None
     latest: date | None = None
-    """The range that holds the day nine times in ten. None beyond `FURTHEST_DAYS`."""
+    """The range that holds the day four times in five. None beyond `FURTHEST_DAYS`."""
     growth: float | None = None
     """Shoots per square metre and day."""
 

@@ -85,7 +85,7 @@ def add_picking(store: sqlite3.Connection, name: str, settings: PickingSettings)
     # With an unsure density, the weight would correct an error that later checks correct again.
     if before and (last := before[-1]).hectares and flight_of(last, last.threshold).is_sure:
         shoots = last.density * last.hectares * HECTARE
-        record = replace(record, run_id=max(last.run_ids), shoots=shoots)
+        record = replace(record, run_id=last.run_ids[0], shoots=shoots)
     return replace(record, id=save_field_record(store, record))
 
 
