@@ -64,14 +64,16 @@ def picked(
     \b
     Example: leafscope survey picked "North slope" --date 2026-04-14 --kg 412
     """
-    from leafscope.survey.picking.plots import forget_picking, record_picking
+    from leafscope.survey.picking.plots import forget_picking, is_surveyed, record_picking
 
     if remove:
         show(Message("picking.removed", plot=plot, day=forget_picking(plot, store, settings.date)))
         return
     record = record_picking(plot, store, **settings.model_dump())
     show(Message("picking.recorded", plot=record.plot, day=record.day))
-    if record.amount and not record.shoots:
+    if not is_surveyed(plot, store):
+        say(Message("picking.not-surveyed", plot=plot))
+    elif record.amount and not record.shoots:
         say(Message("picking.weight-unused"))
 
 

@@ -33,7 +33,7 @@ _TOO_NEAR = 0.9
 """After so many squares, a plot so near the threshold is left open."""
 _FAR = 1.5
 _CLEARANCE = 1.05
-"""Checking stops only this far clear of the threshold, so that luck seldom stops it."""
+"""Checking stops early only this far clear of the threshold, so that luck seldom stops it."""
 _WITHIN_PHOTOS = 0.6
 """The usual share of the squares' variance that lies within photos."""
 _LEAST_PLOTS = 4
@@ -131,7 +131,8 @@ def _checked(
 
     if squares < _FEWEST and not is_enough:
         found = replace(found, verdict="unknown", advice=Message("checks.check-more"))
-    is_settled = is_enough and _clears(found.low or 0, found.high or math.inf, threshold)
+    by = _CLEARANCE if squares < _PATIENCE else 1
+    is_settled = is_enough and _clears(found.low or 0, found.high or math.inf, threshold, by)
     need = math.log((most + 1) / (least + 1)), _nearness(density, threshold)
     return Progress(_with(plot, found), is_last or is_settled, need)
 
@@ -141,7 +142,7 @@ def _is_futile(doubt: Doubt, squares: int, density: float, threshold: float) -> 
     shrunk = math.sqrt(min(1, squares / MOST_SQUARES))
     at_best = replace(doubt, below=doubt.below * shrunk, above=doubt.above * shrunk)
     is_theirs = math.hypot(math.log1p(doubt.spread), doubt.scale) > at_best.below + at_best.above
-    return is_theirs and not _clears(*at_best.around(density), threshold)
+    return is_theirs and not _clears(*at_best.around(density), threshold, 1)
 
 
 def _unseen_spread(plot: PlotResult, answers: Answers, tally: Tally) -> float:

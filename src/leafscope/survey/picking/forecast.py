@@ -140,7 +140,8 @@ def _ahead(flush: list[Flight], threshold: float, usual: UsualFlush | None) -> F
         return Forecast("rising", Message("picking.far-off", days=FURTHEST_DAYS), growth=growth)
 
     start = last.flown.date()
-    day, earliest = start + max(1, round(rise.day)) * _DAY, start + int(rise.earliest) * _DAY
+    day = start + max(1, round(rise.day)) * _DAY
+    earliest = start + max(last.verdict == "not_ready", int(rise.earliest)) * _DAY
     latest = None if rise.latest is None else start + max(1, math.ceil(rise.latest)) * _DAY
     until = latest or Message("picking.beyond", days=FURTHEST_DAYS)
     code = "picking.should-cross" if last.is_sure else "picking.should-cross-unchecked"

@@ -67,6 +67,11 @@ def forget_picking(plot: str, store: str | Path | None = None, day: date | None 
     raise LeafscopeError(Message("picking.no-such-picking", plot=plot))
 
 
+def is_surveyed(plot: str, store: str | Path | None = None) -> bool:
+    with open_store(existing(store)) as records:
+        return bool(named(known_plots(records), plot))
+
+
 def existing(store: str | Path | None) -> Path | None:
     """A mistyped name must not make a new, empty store."""
     if store and not Path(store).is_file():

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 import shapely
 
+from leafscope.core.user_tables import fold
 from leafscope.records.store import storable, transaction
 from leafscope.survey.picking.settings import PlanSettings
 
@@ -31,7 +32,7 @@ class FieldRecord:
 
     def is_of(self, plot: str, outline: shapely.Geometry | None, simulated: bool) -> bool:
         """Two estates may each have a plot called A."""
-        if (storable(self.plot), self.simulated) != (storable(plot), simulated):
+        if (fold(storable(self.plot)), self.simulated) != (fold(storable(plot)), simulated):
             return False
         if self.outline is None or outline is None:
             return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import shapely
@@ -16,11 +17,11 @@ from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.survey.checks import records
 from leafscope.survey.checks.close_up import proposed_dots, view_around, within
-from leafscope.survey.checks.progress import next_plot
+from leafscope.survey.checks.progress import Progress, next_plot
 from leafscope.survey.checks.records import StoredSquare
 from leafscope.survey.checks.session import SpotChecks, finished_result
 from leafscope.survey.checks.squares import region_of
-from leafscope.survey.result import PhotoResult
+from leafscope.survey.result import PhotoResult, PlotResult, SurveyResult
 from leafscope.survey.stored import read_survey
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import as_jpeg
@@ -64,7 +65,7 @@ def standing(request: Request, station: Here, survey_id: int, plot: int | None =
             request,
             "parts/checks_standing.html",
             survey_id=survey_id,
-            result=result.with_plots(each.plot for each in progress),
+            result=result.with_plots(_as_shown(each, result) for each in progress),
             places={each.name: place for place, each in enumerate(result.plots)},
             done={each.plot.name for each in progress if each.is_done},
             square=own[0] if own else None,
@@ -145,6 +146,16 @@ def reopen_square(station: Here, survey_id: int, square_id: int) -> None:
 def _checks(station: Station, survey_id: int) -> Iterator[SpotChecks]:
     with open_store(station.store) as store:
         yield SpotChecks(store, finished_result(store, read_survey(store, survey_id)))
+
+
+def _as_shown(progress: Progress, stored: SurveyResult) -> PlotResult:
+    """The first squares alone say less than the model did, and the bar should not grow for that."""
+    plot = progress.plot
+    before = next(each for each in stored.plots if each.name == plot.name)
+    if progress.is_done or None in (plot.low, plot.high, before.low, before.high):
+        return plot
+    low, high = max(plot.low or 0, before.low or 0), min(plot.high or 0, before.high or 0)
+    return replace(plot, low=low, high=high) if low < (plot.density or 0) < high else plot
 
 
 def _square(checks: SpotChecks, square_id: int) -> StoredSquare:
