@@ -73,7 +73,9 @@ class Calibration(BaseModel):
     def own_count(self, ground: UsedGround) -> float | None:
         """Of a part of a photo, the model's count with that part's share of the correction."""
         photo = next((photo for photo in self.photos if photo.shows(ground)), None)
-        return photo and max(0, ground.count + (photo.yours - photo.counted) * ground.share)
+        if photo is None:
+            return None
+        return max(0, ground.count + (photo.yours - photo.counted) * ground.share)
 
     @property
     def helps(self) -> bool:

@@ -34,8 +34,8 @@ class Square:
 
     def holds(self, points: Floats, ground: UsedGround) -> Mask:
         """A shoot belongs where its middle is, so that it is in one square only."""
-        inside: Mask = ((points >= self.box[:2]) & (points < self.box[2:])).all(axis=1)
-        return inside & _on(ground, points)
+        inside = ((points >= self.box[:2]) & (points < self.box[2:])).all(axis=1)
+        return np.asarray(inside & _on(ground, points))
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def cut(
         found = expected_in(photo)
         middles = centres(found.boxes)
         chances = found.scores * _on(ground, middles)
-        shoots = np.histogram2d(*middles.T, bins=[across, down], weights=chances)[0]
+        shoots = np.histogramdd(middles, [across, down], weights=chances)[0]
         for (column, row), amount in np.ndenumerate(shoots):
             box = across[column], down[row], across[column + 1], down[row + 1]
             if size := (shapely.box(*box) & region).area / side**2:
@@ -95,7 +95,7 @@ def cut(
     total, whole = float(sum(expected)), np.array(sizes)
     floor = _LEAST_WEIGHT * whole
     areas = np.array([ground.area for ground in plot.used])
-    by_photo = np.bincount(grounds, expected + floor / 2, len(areas))
+    by_photo = np.bincount(grounds, expected + floor / 2, len(areas)).astype(float)
     population = Population(len(boxes), total, spread(by_photo, areas) if len(areas) > 1 else None)
     weights = expected + floor + _SHARE_OF_MEAN * total * whole / whole.sum()
     return Cut(population, grounds, boxes, weights)

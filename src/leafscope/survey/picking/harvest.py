@@ -59,7 +59,8 @@ def correction_for(
         is_earlier = (record.run_id or 0) <= result.run_id - is_own
         if record.amount and record.shoots and record.simulated == simulated and is_earlier:
             pickings[record.plot, record.shoots].append(record)
-    own, others = [], []
+    own: list[tuple[float, float]] = []
+    others: list[tuple[float, float]] = []
     for (_, shoots), days in pickings.items():
         pair = sum(day.amount or 0 for day in days), shoots * _kg_a_shoot(settings)
         if pair[1] / _FURTHEST_OFF <= pair[0] <= pair[1] * _FURTHEST_OFF:

@@ -161,6 +161,8 @@ def _why_not(
         return Message("picking.not-ready")
     if plot.verdict == "unknown" and not (settings.unknown_too and plot.density > threshold):
         return Message("picking.not-settled")
+    if not settings.shoot_grams:
+        return Message("core.missing-setting", name=setting("shoot_grams"))
     return None if plot.kg else Message("picking.no-size")
 
 
