@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from leafscope.survey.result import UsedGround
 from scipy import stats
 
 from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.survey.estimate import CountError, error_on_new_site, estimate, scale_margin
+from leafscope.survey.result import UsedGround
 from tests.survey.scenes import EXACT, card, perfect_survey
 
 
