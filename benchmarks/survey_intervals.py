@@ -32,7 +32,7 @@ def main(flights: int) -> None:
             drifts = np.random.default_rng(seed).normal(0, drift, (rows * per_row, 2))
             for pitch, found in outcomes.items():
                 shots = fly([plot], rows, per_row, pitch=pitch)
-                got = perfect_survey(field, shots, drifts=drifts).plots[0].estimate
+                got = perfect_survey(field, shots, drifts=drifts).plots[0]
                 held = got.low <= truth <= got.high
                 found.append((got.density / truth - 1, held, (got.high - got.low) / 2 / truth))
         for pitch, found in outcomes.items():

@@ -7,7 +7,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.records.store import default_store_path
 from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.simulate.flight_photos import write_photos
-from leafscope.survey.settings import parse_footprint
+from leafscope.survey.settings import SurveySettings, parse_footprint
 from tests.survey.scenes import LOW, SMALL_FRAME
 
 MODEL = "--model", "demo-shoots"
@@ -56,3 +56,14 @@ def test_the_demo(leafscope, tmp_path):
     assert "Pick Hilltop first" in shown
     assert shown.strip().endswith(str(tmp_path / "survey" / "report.html"))
     assert not default_store_path().exists()
+
+
+def test_a_settings_file_takes_paths_from_its_own_folder(tmp_path):
+    file = tmp_path / "estate.toml"
+    file.write_text('footprint = "2x1.5"\nplots = "plots.kml"\npitch = -90\ndate = 2026-04-06\n')
+    settings = SurveySettings.load(file, threshold="70")
+    assert (settings.plots, settings.pitch, settings.threshold) == (tmp_path / "plots.kml", 90, 70)
+    with pytest.raises(LeafscopeError, match="only one of height, footprint and canopy_height"):
+        SurveySettings.load(file, height=2)
+    file.write_text('plots = "folders"')
+    assert SurveySettings.load(file).plots == "folders"

@@ -1,10 +1,18 @@
+import hashlib
 import shutil
 import threading
 from dataclasses import replace
+from pathlib import Path
 
+from PIL import Image
+
+from leafscope.records.store import open_store
 from leafscope.survey.ongoing import OngoingSurvey
+from leafscope.survey.settings import PlotSettings
+from leafscope.survey.stored import list_surveys
 from leafscope.web.survey import schemas
-from tests.web.rig import HEIGHT, serving, write_flight
+from tests.web.rig import HEIGHT, scene, serving, until, write_flight
+from tests.web.survey.conftest import write_shoot_model
 
 
 def survey(served, **asked):
@@ -106,6 +114,61 @@ def test_a_slip_in_the_form_does_not_cost_the_upload(served, tmp_path):
         served.http.post(f"/api/uploads/{upload}/files", params={"name": name}, content=content)
     refused = survey(served, upload=upload, uploaded_plots="plots.kml")
     assert refused.json()["detail"].startswith("plots.kml")
+    assert survey(served, upload=upload, device="cuda").status_code == 400
+    assert survey(served, upload=upload, out="elsewhere").status_code == 422
     assert survey(served, upload=upload, height=-1).status_code == 400
     assert survey(served, upload=upload, hieght=1).status_code == 422
-    assert finished_survey(served, upload=upload)["survey"]["shoots"] == 12
+    done = finished_survey(served, upload=upload)["survey"]
+    assert done["shoots"] == 12
+    assert not list(Path(done["source"]).glob("*.kml"))
+
+
+def test_the_page_shows_what_it_used_and_its_downloads_outlive_the_folder(served, options):
+    _, plots = write_flight(options.folders[0], {"North": 30, "South": 4})
+    first = finished_survey(served, folder=str(options.folders[0]), plots=str(plots))["survey"]
+    plots.unlink()
+    shutil.rmtree(first["folder"])
+    finished_survey(served, folder=str(options.folders[0]), name="Everything")
+    page = served.http.get(f"/survey/{first['id']}").text
+    assert all(fact in page for fact in ("0.5 m above", "plots.geojson", "The model is cells"))
+    table = served.http.get(f"/api/surveys/{first['id']}/files/plots.csv").text
+    assert "North" in table and "Everything" not in table
+    again = finished_survey(served, folder=str(options.folders[0]), plots_of=first["id"])
+    assert [plot["name"] for plot in again["result"]["plots"]] == ["North", "South"]
+
+
+def test_a_replaced_model_file_counts_anew(served, options, models):
+    write_flight(options.folders[0], {"A": 0}, per_plot=2)
+    Image.fromarray(scene(3, faint=4)).save(options.folders[0] / "faint.png")
+    assert finished_survey(served, folder=str(options.folders[0]))["survey"]["shoots"] == 3
+    write_shoot_model(Path(models.cells), confidence=0.1)
+    assert finished_survey(served, folder=str(options.folders[0]))["survey"]["shoots"] == 7
+    with open_store(options.store) as store:
+        digests = [survey.model.digest for survey in list_surveys(store)]
+    assert digests[1] != digests[0] == hashlib.sha256(Path(models.cells).read_bytes()).hexdigest()
+
+
+def test_a_watch_goes_on_after_a_restart_unless_it_was_ended(options, tmp_path):
+    options, folder = replace(options, belt=None), options.folders[0]
+    photos, _ = write_flight(tmp_path / "card", {"A": 5})
+    shutil.copy(photos[0], folder)
+    with serving(options) as served:
+        own = survey(served, folder=str(folder), watch=True).json()["id"]
+        until(lambda: served.json(f"/api/surveys/{own}")["result"])
+    shutil.copy(photos[1], folder)
+    with serving(options) as served:
+        until(lambda: served.json(f"/api/surveys/{own}")["survey"]["photos"] == 2)
+        task = served.json(f"/api/surveys/{own}")["task"]
+        served.http.post(f"/api/tasks/{task['id']}/cancel")
+        served.finished(task)
+    with serving(options) as served:
+        assert [each["status"] for each in served.json("/api/surveys")] == ["done"]
+        page = served.http.get(f"/survey/{own}").text
+        assert "This watch ended at" in page and "Watch the folder again" in page
+
+
+def test_the_form_has_every_setting(served):
+    page = served.http.get("/survey").text
+    assert [name for name in PlotSettings.model_fields if f'name="{name}"' not in page] == [
+        "device"
+    ]

@@ -21,7 +21,7 @@ from leafscope.core.photo_metadata import read_metadata
 from leafscope.survey.counting.photo_source import is_thermal
 from leafscope.survey.counting.readings import geometry_of, pixels_per_metre
 from leafscope.survey.counting.shoot_model import ShootModel, counted
-from leafscope.survey.counting.whole_files import read_whole
+from leafscope.survey.counting.whole_files import Stamp, read_whole, stamp_of
 from leafscope.survey.settings import SHOOT_SIZE, Scale
 
 LARGEST_BELIEVED = 0.06
@@ -60,7 +60,7 @@ class SizeFinder:
     def __init__(self, model: ShootModel, scale: Scale, may_read: Callable[[Path], bool]) -> None:
         self._model, self._scale, self._may_read = model, scale, may_read
         self._object_size = model.card.object_size or 0
-        self._middles: dict[Path, _Middle | None] = {}
+        self._middles: dict[tuple[Path, Stamp], _Middle | None] = {}
 
     def find(self, paths: Sequence[Path]) -> ShootSize:
         middles = self._choose(paths[:PHOTOS_CONSIDERED])
@@ -102,14 +102,16 @@ class SizeFinder:
         middles = []
         for path in dict.fromkeys([*(paths[round(place)] for place in places), *paths]):
             try:
-                if path not in self._middles:
-                    self._middles[path] = self._middle(path)
+                if (file := (path, stamp_of(path))) not in self._middles:
+                    self._middles[file] = self._middle(path)
             except (UnreadableImageError, MemoryError):
                 continue  # The survey itself names it.
-            if middle := self._middles[path]:
+            if middle := self._middles[file]:
                 middles.append(middle)
             if len(middles) == _PHOTOS_TRIED:
                 break
+        chosen = set(map(id, middles))
+        self._middles = {k: m for k, m in self._middles.items() if m is None or id(m) in chosen}
         return middles
 
     def _middle(self, path: Path) -> _Middle | None:
@@ -117,10 +119,11 @@ class SizeFinder:
         if is_thermal(path.name) or not self._may_read(path):
             return None
         largest = replace(self._scale, shoot_size=LARGEST_BELIEVED)
-        geometry = geometry_of(read_metadata(path), largest, self._object_size)
+        content = read_whole(path).content
+        geometry = geometry_of(read_metadata(path, content), largest, self._object_size)
         if geometry.problem or not geometry.footprint:
             return None
-        pixels = read_image(path, data=read_whole(path).content)
+        pixels = read_image(path, data=content)
         per_metre = pixels_per_metre(geometry.footprint)
         # Shrunk far enough, a blurred photo looks sharp, and would argue for that scale.
         assumed = min(1, self._object_size / (SHOOT_SIZE * per_metre))
