@@ -1,81 +1,29 @@
-import csv
 import json
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
-from pyproj import Transformer
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial import KDTree, distance_matrix
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.geo.boundaries import Plot
-from leafscope.survey.plan.flight_files import write_flight_files
-from leafscope.survey.plan.missions import plan_flight
-from leafscope.survey.settings import FlightSettings
-
-# Places are metres from a point on the central meridian of UTM zone 21 south.
-UTM, CORNER = 32721, np.array([500_000, 7_020_000])
-TO_UTM = Transformer.from_crs(4326, UTM, always_xy=True)
-RECTANGLE = shapely.box(0, 0, 48, 21)
-LITCHI_HEADER = [
-    *("latitude", "longitude", "altitude(m)", "heading(deg)", "curvesize(m)", "rotationdir"),
-    *("gimbalmode", "gimbalpitchangle"),
-    *(f"action{part}{number}" for number in range(1, 16) for part in ("type", "param")),
-    *("altitudemode", "speed(m/s)", "poi_latitude", "poi_longitude", "poi_altitude(m)"),
-    *("poi_altitudemode", "photo_timeinterval", "photo_distinterval"),
-]
-
-
-def in_degrees(places):
-    return np.column_stack(TO_UTM.transform(*(places + CORNER).T, direction="INVERSE"))
-
-
-TAKE_OFF = tuple(in_degrees(np.array([[-8, -8]]))[0, ::-1])
-
-
-def planned(shape=RECTANGLE, elevation=None, take_off=TAKE_OFF, **settings):
-    plot = Plot("plot", shapely.transform(shape, in_degrees))
-    return plan_flight([plot], FlightSettings(0.9, **settings), elevation, take_off)
-
-
-def flown(plan, folder):
-    """Each mission as a pilot's app would read it: east, north, altitude, and a photo or not."""
-    missions = []
-    for file in sorted(write_flight_files(folder, plan).glob("litchi-*.csv")):
-        rows = list(csv.DictReader(file.read_text(encoding="ascii").splitlines()))
-        assert list(rows[0]) == LITCHI_HEADER
-        table = np.array([list(row.values()) for row in rows], float)
-        places = np.column_stack(TO_UTM.transform(table[:, 1], table[:, 0])) - CORNER
-        missions.append(np.column_stack([places, table[:, 2], (table[:, 8:38:2] == 1).any(axis=1)]))
-        assert 2 <= len(rows) <= 99
-        assert np.linalg.norm(np.diff(missions[-1][:, :3], axis=0), axis=1).min() >= 0.6
-    return missions
-
-
-def traced(missions):
-    legs = (leg for mission in missions for leg in pairwise(mission[:, :3]))
-    return np.vstack([np.linspace(start, end, 200) for start, end in legs])
-
-
-def photos_of(missions):
-    points = np.vstack(missions)
-    return points[points[:, 3] == 1, :3]
+from leafscope.survey.plan.planning import plan_flight
+from tests.survey.plan.grounds import (
+    RECTANGLE,
+    TAKE_OFF,
+    flown,
+    in_degrees,
+    photos_of,
+    planned,
+    traced,
+    write_ground,
+)
 
 
 @pytest.fixture
 def geotiff(tmp_path):
-    def write(ground, cell=0.25, west=-20, unit=None, **options):
-        side = round(90 / cell)
-        steps = (np.arange(side) + 0.5) * cell
-        grid = rasterio.Affine(cell, 0, CORNER[0] + west, 0, -cell, CORNER[1] + 70)
-        profile = {"count": 1, "dtype": "float32", "crs": UTM, "transform": grid} | options
-        with rasterio.open(tmp_path / "ground.tif", "w", "GTiff", side, side, **profile) as file:
-            file.write(ground(*np.meshgrid(west + steps, 70 - steps)), 1)
-            file.set_band_unit(1, unit or "")
-        return tmp_path / "ground.tif"
-
-    return write
+    return partial(write_ground, tmp_path)
 
 
 def test_a_z_over_flat_ground(tmp_path):
@@ -136,13 +84,22 @@ def test_every_leg_clears_the_canopy(geotiff, tmp_path, name):
     assert len(photos) == 112
     assert clearance(photos) == pytest.approx(1.5, abs=0.1)
     assert clearance(path).min() >= 1.25
+    # PX4 goes on to the next leg 0.8 m short of a waypoint's altitude.
+    for mission in missions:
+        legs = np.diff(mission[:, :3], axis=0)
+        assert (np.abs(legs[np.hypot(*legs[:, :2].T) < 0.2, 2]) > 0.9).all()
     assert plan.least_clearance == pytest.approx(clearance(path).min(), abs=0.1)
 
 
 def test_heights_in_feet_and_drift_on_a_slope(geotiff):
     plan = planned(elevation=geotiff(lambda x, y: (100 + 0.5 * y) / 0.3048, cell=2, unit="ft"))
     assert plan.take_off_height == pytest.approx(96, abs=0.01)
+    assert "flights.sloping-take-off" in [warning.code for warning in plan.warnings]
     assert plan.least_clearance_adrift == pytest.approx(1.5 - 0.75, abs=0.01)
+
+
+def lake(x, y):
+    return np.where(np.hypot(x - 10, y + 3.5) < 0.6, -9999, 800)
 
 
 def gap(x, y):
@@ -154,17 +111,18 @@ def gap(x, y):
     [
         ({"ground": gap, "nodata": -9999}, {}, "no height at"),
         ({"ground": gap}, {}, "no height at"),
+        ({"ground": lake}, {"spacing": 10, "photo_spacing": 6}, "no safe return height"),
         ({"west": -60}, {}, "no height at"),
         ({"west": -2}, {}, "take-off point"),
         ({"west": 900}, {}, "does not cover"),
         ({"cell": 30}, {}, "cells of 30 m"),
         ({"count": 3}, {}, "it is a picture"),
         ({"crs": None}, {}, "where on Earth"),
-        ({}, {"take_off": None}, "give --take-off"),
+        ({}, {"take_off": None}, "give take_off"),
         ({}, {"take_off": TAKE_OFF[::-1]}, "latitude first"),
-        ({}, {"battery_minutes": 1, "speed": 0.2}, "one battery"),
+        ({}, {"battery_minutes": 1, "speed": 0.2}, "One battery"),
         ({}, {"shape": shapely.box(0, 0, 900, 900)}, "limit of 20,000 photos"),
-        ({}, {"height": 0.2}, "--height must be"),
+        ({}, {"height": 0.2}, "height must be"),
     ],
 )
 def test_an_unsafe_plan_is_refused(geotiff, file, options, cause):
@@ -172,27 +130,53 @@ def test_an_unsafe_plan_is_refused(geotiff, file, options, cause):
         planned(elevation=geotiff(**{"ground": GROUNDS["slope"]} | file), **options)
 
 
-def test_all_three_formats_hold_the_same_route(tmp_path):
-    plan = planned(spacing=7, pitch=60)
-    write_flight_files(tmp_path, plan)
-    litchi = np.loadtxt(tmp_path / "litchi-01.csv", delimiter=",", skiprows=1)
-    assert set(litchi[:, 7]) == {-60}
+RIDGES = {
+    "across the way": lambda x, y: 800 + 40 * np.exp(-((y + 4) ** 2)),
+    "a knoll beside the way there": lambda x, y: 800 + 30 * (np.hypot(x - 20, y + 1.6) < 0.4),
+    "take-off on the hilltop": lambda x, y: 800 - 0.4 * (x + y),
+}
 
-    document = json.loads((tmp_path / "qgroundcontrol-01.plan").read_text())
-    assert (document["fileType"], document["version"]) == ("Plan", 1)
-    assert document["mission"]["plannedHomePosition"] == [*TAKE_OFF, 0]
-    items = document["mission"]["items"]
-    assert [item["doJumpId"] for item in items] == list(range(1, len(items) + 1))
-    assert {len(item["params"]) for item in items} == {7}
-    commands = [item["command"] for item in items]
-    assert (commands[0], commands[-1], commands.count(2000)) == (22, 21, 48)
-    waypoints = [item for item in items if item["command"] == 16]
-    assert {item["frame"] for item in waypoints} == {3}
-    assert [item["params"][4:] for item in waypoints] == litchi[:, :3].tolist()
 
-    features = json.loads((tmp_path / "route.geojson").read_text())["features"]
-    assert features[1]["geometry"]["coordinates"] == litchi[:, 1::-1].tolist()
-    assert write_flight_files(tmp_path, plan) != tmp_path
+@pytest.mark.parametrize("name", RIDGES)
+def test_a_failsafe_return_from_anywhere_clears_the_ground(geotiff, tmp_path, name):
+    ground = RIDGES[name]
+    plan = planned(elevation=geotiff(ground), spacing=7, photo_spacing=6)
+    starts = traced(flown(plan, tmp_path))[::10]
+    ways = np.linspace(starts[:, :2], (-8, -8), 400)
+    canopy = ground(ways[..., 0], ways[..., 1]) - ground(-8, -8) + 0.9
+    assert 9.5 < plan.return_height - canopy.max() < 13
+    assert "flights.level-return" in [warning.code for warning in plan.warnings]
+
+
+def test_level_ground_needs_no_warning():
+    plan = planned(spacing=7)
+    assert (plan.return_height, plan.warnings) == (11, [])
+
+
+L_SHAPE = shapely.box(0, 30, 100, 130) - shapely.box(40, 70, 101, 131)
+
+
+@pytest.mark.parametrize("count", [1, 7, 40])
+def test_a_sample_covers_each_plot_evenly_on_a_short_route(tmp_path, count):
+    photos = photos_of(flown(planned([RECTANGLE, L_SHAPE], photos_per_plot=count), tmp_path))[:, :2]
+    assert len(photos) == 2 * count
+    anywhere = np.random.default_rng(0).uniform(0, 130, (40_000, 2))
+    for shape in (RECTANGLE, L_SHAPE):
+        own = photos[shapely.contains_xy(shape.buffer(-0.9), *photos.T)]
+        assert len(own) == count
+        shares = np.bincount(
+            KDTree(own).query(anywhere[shapely.contains_xy(shape, *anywhere.T)])[1]
+        )
+        assert shares.std() < 0.25 * shares.mean()
+    # No route through the points is shorter than their spanning tree.
+    length = np.linalg.norm(np.diff(photos, axis=0), axis=1).sum()
+    assert length < 1.35 * minimum_spanning_tree(distance_matrix(photos, photos)).sum()
+
+
+def test_a_plot_too_small_for_its_sample_gets_fewer_photos_and_says_so(tmp_path):
+    plan = planned([shapely.box(0, 0, 2.5, 4), shapely.box(5, 0, 5.2, 0.2)], photos_per_plot=30)
+    assert len(photos_of(flown(plan, tmp_path))) == 6
+    assert "6 photos and not 60" in str(plan.warnings[0])
 
 
 def test_the_command_needs_to_know_the_ground(leafscope, tmp_path):
@@ -201,3 +185,8 @@ def test_the_command_needs_to_know_the_ground(leafscope, tmp_path):
     command = "survey", "plan", boundary, "--canopy-height", 0.9, "--out", tmp_path, "--json"
     assert "--flat" in leafscope(*command, status=2).stderr
     assert json.loads(leafscope(*command, "--flat").stdout)["photos"] == 112
+    again = plan_flight(
+        str(boundary), canopy_height=0.9, flat=True, photos_per_plot=5, out=tmp_path / "b"
+    )
+    assert again.as_json()["photos"] == 5
+    assert (again.folder / "dji-01.kmz").is_file()

@@ -1,23 +1,29 @@
-"""A flight plan: the route cut into missions that the drone and its battery can take."""
+"""Laying a route over the ground, and cutting it into missions that a drone can take."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.geo.boundaries import Plot
 from leafscope.geo.geography import to_degrees, to_metres
 from leafscope.survey.plan.legs import LONGEST_LEG, Airspace, Waypoint
-from leafscope.survey.plan.route import long_direction, photo_points
+from leafscope.survey.plan.plans import FlightPlan, Mission
+from leafscope.survey.plan.returning import (
+    DJI_LEVEL_RETURN_METRES,
+    level_return_hits,
+    return_height,
+)
+from leafscope.survey.plan.route import MAX_PHOTOS, long_direction, photo_points, too_many_photos
+from leafscope.survey.plan.sampling import sample_points
+from leafscope.survey.plan.settings import FlightSettings
 from leafscope.survey.plan.terrain import FlatGround, Terrain, read_elevation
-from leafscope.survey.settings import FlightSettings
 
 MAX_WAYPOINTS = 99
 """In one DJI waypoint mission, which is what Litchi uploads."""
@@ -28,98 +34,93 @@ _STOP_SECONDS = 2
 _CLIMB_SPEED = 2
 _WIDEST_CELL_IN_HEIGHTS = 4
 _WIDEST_ROUTE = 10_000
+_WORRYING_CLEARANCE = 0.5
+_USUAL_CEILING = 120
 
 
-@dataclass(frozen=True)
-class Mission:
-    """It starts and ends straight above the take-off point."""
-
-    waypoints: list[Waypoint]
-    seconds: float
-    metres: float
-
-
-@dataclass(frozen=True)
-class FlightPlan:
-    missions: list[Mission]
-    origin: tuple[float, float]
-    take_off: tuple[float, float]
-    take_off_height: float
-    direction: float
-    settings: FlightSettings
-    least_clearance: float
-    least_clearance_adrift: float
-    """Above the canopy, were the drone `SATELLITE_ERROR` to one side."""
-
-    @property
-    def batteries(self) -> int:
-        batteries, left = 0, 0.0
-        for mission in self.missions:
-            if mission.seconds > left:
-                batteries, left = batteries + 1, self.settings.battery_minutes * 60
-            left -= mission.seconds
-        return batteries
-
-    def as_json(self) -> dict[str, Any]:
-        waypoints = [waypoint for mission in self.missions for waypoint in mission.waypoints]
-        return {
-            "photos": sum(waypoint.photo for waypoint in waypoints),
-            "waypoints": len(waypoints),
-            "missions": len(self.missions),
-            "metres": round(sum(mission.metres for mission in self.missions)),
-            "minutes": round(sum(mission.seconds for mission in self.missions) / 60, 1),
-            "batteries": self.batteries,
-            "direction": self.direction,
-            "take_off": [round(degrees, 8) for degrees in self.take_off],
-            "least_clearance_m": round(self.least_clearance, 2),
-            "least_clearance_adrift_m": round(self.least_clearance_adrift, 2),
-        }
-
-
-def plan_flight(
-    plots: Sequence[Plot],
-    settings: FlightSettings,
-    elevation: Path | None,
-    take_off: tuple[float, float] | None,
-) -> FlightPlan:
+def lay_out(plots: Sequence[Plot], settings: FlightSettings, elevation: Path | None) -> FlightPlan:
     """With no `elevation` the ground is flat, and take-off defaults to the nearest boundary."""
-    outline = shapely.union_all([plot.outline for plot in plots])
-    origin = outline.centroid.y, outline.centroid.x
-    boundary = shapely.transform(outline, lambda degrees: to_metres(degrees, origin))
+    if elevation and settings.take_off is None:
+        raise LeafscopeError(Message("flights.take-off-needed"))
+    middle = shapely.union_all([plot.outline for plot in plots]).centroid
+    origin = middle.y, middle.x
+    outlines = [shapely.transform(plot.outline, lambda d: to_metres(d, origin)) for plot in plots]
+    boundary = shapely.union_all(outlines)
     if math.dist(boundary.bounds[:2], boundary.bounds[2:]) > _WIDEST_ROUTE:
-        raise LeafscopeError("the boundary is wider than the limit of 10 km: choose one --plot")
+        raise LeafscopeError(Message("flights.too-wide"))
     direction = long_direction(boundary) if settings.direction is None else settings.direction % 360
-    points = photo_points(boundary, direction, settings)
-    if take_off is None:
-        if elevation:
-            raise LeafscopeError(
-                "a drone measures altitude from where it took off: give --take-off"
-            )
-        first = shapely.Point(to_degrees(points[0], origin))
-        take_off = shapely.shortest_line(outline.boundary, first).coords[0][::-1]
-    home = to_metres(np.array(take_off[::-1]), origin)
-    if not math.dist(home, points[0]) <= LONGEST_LEG:
-        raise LeafscopeError("--take-off is over 2 km from the route. Is its latitude first?")
+    points, home = _photos_and_home(outlines, origin, direction, settings)
+    longitude, latitude = to_degrees(home, origin).round(8).tolist()
 
     terrain = _terrain(elevation, origin, np.vstack([points, home]), settings)
     take_off_height = float(terrain.heights(home[None])[0])
     if math.isnan(take_off_height):
-        raise LeafscopeError(f"{elevation} has no height at the take-off point")
+        raise LeafscopeError(Message("flights.no-height-at-take-off", file=elevation))
     known_clear = boundary.buffer(0.05)
     shapely.prepare(known_clear)
     air = Airspace(terrain, take_off_height, origin, known_clear, settings)
-    stops = np.column_stack([points, air.canopy(points) + settings.height]).tolist()
-    missions = _cut([Waypoint(x, y, z, photo=True) for x, y, z in stops], home, air)
+    altitudes = (air.canopy(points) + settings.height).tolist()
+    stops = [Waypoint(x, y, z, True) for (x, y), z in zip(points.tolist(), altitudes, strict=True)]
+    missions = _cut(stops, home, air)
 
-    altitudes = [waypoint.altitude for mission in missions for waypoint in mission.waypoints]
+    routes = [mission.waypoints for mission in missions]
+    returning = return_height(routes, home, air)
+    altitudes = [returning, *(waypoint.altitude for route in routes for waypoint in route)]
     if min(altitudes) < _ALTITUDES[0] or max(altitudes) > _ALTITUDES[1]:
-        raise LeafscopeError(
-            "the route goes more than 200 m below or 500 m above take-off: take off nearer to it"
-        )
-    clearances = np.min([_least_clearances(mission, air) for mission in missions], axis=0)
+        raise LeafscopeError(Message("flights.beyond-altitudes"))
+    least, adrift = np.min([_least_clearances(route, air) for route in routes], axis=0).tolist()
     return FlightPlan(
-        missions, origin, take_off, take_off_height, direction, settings, *clearances.tolist()
+        plots=list(plots),
+        missions=missions,
+        origin=origin,
+        take_off=settings.take_off or (latitude, longitude),
+        take_off_height=take_off_height,
+        direction=direction,
+        settings=settings,
+        least_clearance=least,
+        least_clearance_adrift=adrift,
+        return_height=returning,
+        warnings=list(_warnings(stops, len(plots), home, air, adrift, max(altitudes))),
     )
+
+
+def _photos_and_home(
+    outlines: Sequence[shapely.Geometry],
+    origin: tuple[float, float],
+    direction: float,
+    settings: FlightSettings,
+) -> tuple[Floats, Floats]:
+    boundary = shapely.union_all(outlines)
+    home = to_metres(np.array(settings.take_off[::-1]), origin) if settings.take_off else None
+    if settings.photos_per_plot is None:
+        points = photo_points(boundary, direction, settings)
+    elif settings.photos_per_plot * len(outlines) > MAX_PHOTOS:
+        raise too_many_photos()
+    else:
+        start = np.array(boundary.bounds[:2]) if home is None else home
+        points = sample_points(outlines, settings.photos_per_plot, start)
+    if home is None:
+        way_in = shapely.shortest_line(boundary.boundary, shapely.Point(points[0]))
+        home = shapely.get_coordinates(way_in)[0]
+    if not math.dist(home, points[0]) <= LONGEST_LEG:
+        raise LeafscopeError(Message("flights.take-off-far"))
+    return points, home
+
+
+def _warnings(
+    stops: Sequence[Waypoint], plots: int, home: Floats, air: Airspace, adrift: float, top: float
+) -> Iterator[Message]:
+    if adrift < _WORRYING_CLEARANCE:
+        yield Message("flights.drift", error=SATELLITE_ERROR, clearance=adrift)
+    around = air.terrain.cells_under(shapely.Point(home).buffer(2 * SATELLITE_ERROR))
+    if (drop := air.take_off_height - float(np.nanmin(around))) > air.settings.height / 2:
+        yield Message("flights.sloping-take-off", metres=2 * SATELLITE_ERROR, drop=drop)
+    if level_return_hits(stops, home, air):
+        yield Message("flights.level-return", metres=DJI_LEVEL_RETURN_METRES)
+    if top > _USUAL_CEILING:
+        yield Message("flights.above-ceiling", height=math.ceil(top), ceiling=_USUAL_CEILING)
+    if len(stops) < (asked := plots * (air.settings.photos_per_plot or 0)):
+        yield Message("flights.fewer-photos", photos=len(stops), asked=asked)
 
 
 def _terrain(
@@ -129,10 +130,15 @@ def _terrain(
         return FlatGround()
     model = read_elevation(elevation, origin, places)
     if model.cell > _WIDEST_CELL_IN_HEIGHTS * settings.height:
+        needed = _WIDEST_CELL_IN_HEIGHTS * settings.height
         raise LeafscopeError(
-            f"{elevation} has cells of {model.cell:.0f} m, which hide banks that a drone "
-            f"{settings.height:g} m above the canopy would hit. It needs cells of "
-            f"{_WIDEST_CELL_IN_HEIGHTS * settings.height:g} m or less"
+            Message(
+                "flights.coarse-cells",
+                file=elevation,
+                cell=model.cell,
+                height=settings.height,
+                needed=needed,
+            )
         )
     return model
 
@@ -151,9 +157,7 @@ def _cut(stops: Sequence[Waypoint], home: Floats, air: Airspace) -> list[Mission
         outward = [*approach, stop]
         missions.append(_mission([*outward, *approach[::-1]], air.settings))
         if not _fits(missions[-1], air.settings):
-            raise LeafscopeError(
-                "one battery does not reach the route and return: take off nearer, or raise --speed"
-            )
+            raise LeafscopeError(Message("flights.battery-too-short"))
     return missions
 
 
@@ -174,11 +178,11 @@ def _fits(mission: Mission, settings: FlightSettings) -> bool:
     )
 
 
-def _least_clearances(mission: Mission, air: Airspace) -> tuple[float, float]:
-    path = np.vstack([air.along(start, end) for start, end in pairwise(mission.waypoints)])
+def _least_clearances(route: Sequence[Waypoint], air: Airspace) -> tuple[float, float]:
+    path = np.vstack([air.along(start, end) for start, end in pairwise(route)])
     least = float((path[:, 2] - air.canopy(path[:, :2])).min())
     turns = np.arange(8) * np.pi / 4
     drifts = SATELLITE_ERROR * np.column_stack([np.cos(turns), np.sin(turns)])
     ground = np.array([air.terrain.heights(path[:, :2] + drift) for drift in drifts])
-    adrift = path[:, 2] - (ground - air.take_off_height + air.settings.canopy_height)
+    adrift = path[:, 2] - air.canopy_over(ground)
     return least, float(np.nanmin(adrift, initial=least))

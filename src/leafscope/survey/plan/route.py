@@ -7,7 +7,8 @@ import shapely
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
-from leafscope.survey.settings import FlightSettings
+from leafscope.core.messages import Message
+from leafscope.survey.plan.settings import FlightSettings
 
 MAX_PHOTOS = 20_000
 
@@ -25,7 +26,7 @@ def photo_points(boundary: shapely.Geometry, direction: float, settings: FlightS
     turn = np.array([[sine, cosine], [cosine, -sine]])
     parts = shapely.get_parts(shapely.transform(boundary, lambda places: places @ turn))
     if boundary.area / (settings.spacing * settings.photo_spacing) > 2 * MAX_PHOTOS:
-        raise _too_many()
+        raise too_many_photos()
     points: list[tuple[float, float]] = []
     for part in parts:
         west, south, east, north = part.bounds
@@ -40,7 +41,7 @@ def photo_points(boundary: shapely.Geometry, direction: float, settings: FlightS
             ]
             points += [(x, y) for x in along[:: -1 if row % 2 else 1]]
             if len(points) > MAX_PHOTOS:
-                raise _too_many()
+                raise too_many_photos()
     places: Floats = np.array(points) @ turn
     return places
 
@@ -51,8 +52,5 @@ def _spread(start: float, end: float, step: float) -> Floats:
     return (start + end) / 2 + step * (np.arange(count) - (count - 1) / 2)
 
 
-def _too_many() -> LeafscopeError:
-    return LeafscopeError(
-        f"the route would take more than the limit of {MAX_PHOTOS:,} photos: "
-        "widen --spacing or --photo-spacing, or choose one --plot"
-    )
+def too_many_photos() -> LeafscopeError:
+    return LeafscopeError(Message("flights.too-many-photos", most=MAX_PHOTOS))

@@ -7,13 +7,16 @@ from typing import Protocol
 
 import numpy as np
 import rasterio
+import shapely
 from pyproj import Transformer
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.features import geometry_mask
 from rasterio.windows import Window
 from scipy.ndimage import map_coordinates
 
 from leafscope.core.arrays import Floats
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.geo.geography import to_degrees, to_metres
 
 MAX_CELLS = 100_000_000
@@ -30,12 +33,18 @@ class Terrain(Protocol):
     def heights(self, places: Floats) -> Floats:
         """For places in metres east and north of the route's origin. NaN where unknown."""
 
+    def cells_under(self, area: shapely.Geometry) -> Floats:
+        """The height of every cell that an area touches, so that no narrow peak is missed."""
+
 
 class FlatGround:
     cell = float("inf")
 
     def heights(self, places: Floats) -> Floats:
         return np.zeros(len(places))
+
+    def cells_under(self, area: shapely.Geometry) -> Floats:
+        return np.zeros(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,34 +56,47 @@ class ElevationModel:
     to_cells: Floats
 
     def heights(self, places: Floats) -> Floats:
-        on_map = self.to_map.transform(*to_degrees(places, self.origin).T)
-        cells = (self.to_cells @ np.vstack([*on_map, np.ones(len(places))]))[::-1]
+        cells = self._in_cells(places).T[::-1]
         # A cell's value belongs to its middle.
         heights: Floats = map_coordinates(self.grid, cells - 0.5, float, order=1, mode="nearest")
         heights[((cells.T < 0) | (self.grid.shape < cells.T)).any(axis=1)] = np.nan
         return heights
 
+    def cells_under(self, area: shapely.Geometry) -> Floats:
+        outline = shapely.transform(area, self._in_cells)
+        touched = geometry_mask(
+            [outline], self.grid.shape, rasterio.Affine.identity(), all_touched=True, invert=True
+        )
+        is_covered = shapely.box(0, 0, *self.grid.shape[::-1]).covers(outline)
+        return np.append(self.grid[touched], [] if is_covered else [np.nan])
+
+    def _in_cells(self, places: Floats) -> Floats:
+        """Columns and rows."""
+        on_map = self.to_map.transform(*to_degrees(places, self.origin).T)
+        cells: Floats = (self.to_cells @ np.vstack([*on_map, np.ones(len(places))])).T
+        return cells
+
 
 def read_elevation(path: Path, origin: tuple[float, float], places: Floats) -> ElevationModel:
     """Read the part of a GeoTIFF that lies around `places`."""
     if not path.is_file():
-        raise LeafscopeError(f"{path}: no such file")
+        raise LeafscopeError(Message("flights.no-elevation-file", file=path))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             with rasterio.open(path, driver="GTiff") as raster:
                 return _read(raster, path, origin, places)
     except RasterioError as error:
-        raise LeafscopeError(f"{path}: not a readable GeoTIFF: {error}") from error
+        raise LeafscopeError(Message("flights.not-geotiff", file=path)) from error
 
 
 def _read(
     raster: rasterio.DatasetReader, path: Path, origin: tuple[float, float], places: Floats
 ) -> ElevationModel:
     if not raster.crs or not (raster.crs.is_projected or raster.crs.is_geographic):
-        raise LeafscopeError(f"{path} does not say where on Earth it lies")
+        raise LeafscopeError(Message("flights.not-placed", file=path))
     if raster.count > 2:
-        raise LeafscopeError(f"{path} has {raster.count} bands: it is a picture, not heights")
+        raise LeafscopeError(Message("flights.a-picture", file=path, bands=raster.count))
     to_map = Transformer.from_crs("OGC:CRS84", raster.crs, always_xy=True)
     from_cells = np.array(raster.transform[:9]).reshape(3, 3)
     to_cells = np.linalg.inv(from_cells)[:2]
@@ -86,11 +108,10 @@ def _read(
     start = np.clip(np.floor(cells.min(axis=1)) - 1, 0, (raster.width, raster.height))
     size = np.clip(np.ceil(cells.max(axis=1)) + 1, 0, (raster.width, raster.height)) - start
     if not size.all():
-        raise LeafscopeError(f"{path} does not cover the boundary")
+        raise LeafscopeError(Message("flights.not-covered", file=path))
     if size.prod() > MAX_CELLS:
         raise LeafscopeError(
-            f"{path} has more than the limit of {MAX_CELLS // 10**6} million cells under the "
-            "route: resample it, keeping each cell's maximum"
+            Message("flights.too-many-cells", file=path, millions=MAX_CELLS // 10**6)
         )
     stored = raster.read(1, window=Window(*start, *size), masked=True, out_dtype="float32")
     grid = (stored.filled(np.nan) * raster.scales[0] + raster.offsets[0]) * _unit(raster, to_map)
@@ -113,8 +134,5 @@ def _unit(raster: rasterio.DatasetReader, to_map: Transformer) -> float:
     if len(axes) > 2:
         return float(axes[2].unit_conversion_factor)
     if not unit and "foot" in axes[0].unit_name.lower():
-        raise LeafscopeError(
-            f"{raster.name} is mapped in feet and does not say whether its heights are: "
-            "set its band's unit to ft or m"
-        )
+        raise LeafscopeError(Message("flights.feet-or-metres", file=raster.name))
     return 1

@@ -1,0 +1,1 @@
+"""A flight plan in the format of each pilot's app."""
