@@ -51,7 +51,7 @@ def main(data, splits):
         print(f"{folder.name}: {each:.1f} ms of CPU a photo; {trained}")
         judged = photos(*(folder / split for split in splits))
         tally("every photo", judged, trained)
-        some = judged[:: max(1, len(judged) // 12)]
+        some = judged[:: max(1, len(judged) // 20)]
         for name, spoil in KINDS.items():
             tally(name, (spoiling.as_jpeg(spoil(pixels), 85) for pixels in some), trained)
         for draw in SURFACES:

@@ -17,6 +17,7 @@ SPOILED = [
     (partial(spoiling.exposed, gain=0.08), Flaw.DARK),
     (partial(spoiling.exposed, gain=4), Flaw.OVEREXPOSED),
     (spoiling.grey, Flaw.NO_COLOUR),
+    (lambda pixels: pixels // 6 + 190, Flaw.OVEREXPOSED),
     (spoiling.soil, Flaw.OTHER_SUBJECT),
     (spoiling.sky, Flaw.OTHER_SUBJECT),
     (partial(spoiling.surface, colour=(70, 130, 60), roughness=0.05, grain=1), Flaw.FEATURELESS),

@@ -20,6 +20,7 @@ from leafscope.core.resizing import resize
 _PATCH, _PATCHES_A_SIDE = 80, 4
 _FINE, _COARSE = 0.8, 3.0
 _HUES = 18
+_PALE = 185
 _ANGLES = np.arange(24) * np.pi / 24
 _ALONG = np.stack([np.cos(_ANGLES) ** 2, np.sin(2 * _ANGLES), np.sin(_ANGLES) ** 2], axis=1)
 
@@ -141,19 +142,24 @@ def flaw_of(look: Look, trained: TrainingLook | None) -> Flaw | None:
         return Flaw.DARK
     if look.burnt > trained.most_burnt + 0.25 or look.middle > (trained.most_middle + 2 * 255) / 3:
         return Flaw.OVEREXPOSED
-    if trained.least_colour > 0.1 and sum(look.colours) < 0.1 * trained.least_colour:
+    is_grey = trained.least_colour > 0.1 and sum(look.colours) < 0.1 * trained.least_colour
+    is_flat = look.contrast < 0.4 * trained.least_contrast
+    if (is_grey or is_flat) and look.middle > max(trained.most_middle + 15, _PALE):
+        return Flaw.OVEREXPOSED
+    if is_grey:
         return Flaw.NO_COLOUR
     if (_around_each_hue(look.colours, 1) - trained.most_by_hue).max() > 0.5:
         return Flaw.OTHER_SUBJECT
-    # A long shake leaves sharp ghosts of edges, so it shows better in the lack of evenness.
-    is_lopsided = look.smear > 1.7 and look.smear > 1.4 * look.blur
-    is_streaked = look.evenness < (1 if is_lopsided else 0.3) * trained.least_evenness
-    if is_streaked and look.contrast > 0.01:
+    # A short shake widens edges in one direction. A long one leaves sharp ghosts of them, and shows
+    # in the lack of evenness. The more there is of the first sign, the less is asked of the second.
+    lopsidedness = look.smear / look.blur if look.smear > 1.6 else 1
+    asked = np.interp(lopsidedness, (1.3, 1.4, 1.6), (0.3, 1, 3)) * trained.least_evenness
+    if look.evenness < asked and look.contrast > 0.01:
         return Flaw.SHAKEN
-    if look.contrast < 0.4 * trained.least_contrast:
+    if is_flat:
         return Flaw.FEATURELESS
     if look.smear > math.hypot(trained.most_smear, 1):
-        return Flaw.SHAKEN if is_lopsided else Flaw.DEFOCUSED
+        return Flaw.SHAKEN if look.smear > 1.35 * look.blur else Flaw.DEFOCUSED
     return None
 
 
