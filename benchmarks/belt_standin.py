@@ -14,6 +14,7 @@ from leafscope import Detector
 from leafscope.belt import calibration
 from leafscope.belt.rule import Rule
 from leafscope.core.boxes import iou
+from leafscope.core.images import read_image
 from leafscope.datasets.loading.reading import load_dataset
 
 LIMIT = 3
@@ -47,16 +48,22 @@ def main():
         calibration.held_out_photos(arguments.data), detector, Rule(), LIMIT
     )
     print(f"`belt calibrate` on val: {tuned.val}\n`belt calibrate` on test: {tuned.test}")
-    photos = [(truth[s.image.name], detector(s.image)) for s in dataset.splits["test"]]
+    print(f"It chose {tuned.options}")
+    photos = [(truth[s.image.name], read_image(s.image)) for s in dataset.splits["test"]]
     for name, confidence, rule in (
         ("default", detector.card.confidence, Rule()),
-        ("calibrated", tuned.confidence, Rule(tuned.inside)),
+        (
+            "calibrated",
+            tuned.confidence,
+            Rule(tuned.inside, join=tuned.join, threshold=tuned.threshold),
+        ),
     ):
         pairs = []
-        for true, found in photos:
-            bunches = rule.apply(found[found.scores >= confidence])
+        for true, pixels in photos:
+            found = detector(pixels)
+            bunches = rule.apply(found[found.scores >= confidence], pixels)
             pairs += calibration.pair_verdicts(true[:, :4], true[:, 4], bunches, LIMIT)
-        print(f"Test against the true counts, {name} ({confidence:.2f}, {rule.inside}):")
+        print(f"Test against the true counts, {name} ({confidence:.2f}, by {rule.join}):")
         print(f"  {calibration.score(pairs)}")
 
 

@@ -25,11 +25,16 @@ class Remembering(Detector):
 
     def __init__(self, model):
         super().__init__(model)
-        self.found = []
+        self.found, self._this_frame = [], []
 
     def __call__(self, pixels):
-        self.found.append(super().__call__(pixels))
-        return self.found[-1]
+        self._this_frame.append(super().__call__(pixels))
+        return self._this_frame[-1]
+
+    def end_frame(self, done):
+        """A second search of one frame is the check for a blind camera."""
+        self.found.append(self._this_frame[0])
+        self._this_frame = []
 
 
 def paired(belt, true_bunches, answers):
@@ -85,10 +90,12 @@ def main():
     detector, records = Remembering(arguments.model), []
     outputs = Outputs(arguments.out, arguments.out / "records.sqlite", on_event=records.append)
     began = time.process_time()
-    BeltJob(open_source(arguments.out / "belt.mp4"), detector, outputs).run()
+    job = BeltJob(open_source(arguments.out / "belt.mp4"), detector, outputs)
+    gaps = job.run(detector.end_frame).total.gaps
+    records = [record for record in records if record["event"] == "bunch"]
     cost = (time.process_time() - began) / len(belt.positions)
     answers = [(round(r["time"] * belt.fps), np.array(r["box"]), r["stems"]) for r in records]
-    print(f"Simulated: {len(records)} bunches judged, of {len(belt.bunches)}")
+    print(f"Simulated: {len(records)} bunches judged, of {len(belt.bunches)}; {gaps} gaps")
     print(f"{len(belt.positions)} frames, {1000 * cost:.0f} ms of CPU each")
     print("Video:", describe(paired(belt, belt.bunches, answers)))
     print("Single frames:", describe(list(single_frames(belt, detector.found))))

@@ -18,7 +18,7 @@ def detect_line(image, stems):
 
 def test_detects_lines_are_judged_again_without_a_model(leafscope, tmp_path):
     lines = [detect_line("=a.jpg", 4), "", detect_line("b.jpg", 5), detect_line("c.jpg", 0)]
-    (tmp_path / "found.jsonl").write_text("\r\n".join(lines), "utf-8-sig")
+    (tmp_path / "found.jsonl").write_text("\r\n".join(lines), "utf-16")
     done = leafscope("belt", "run", "found.jsonl", "--limit", 5, "--json", cwd=tmp_path)
     bunches = list(map(json.loads, done.stdout.splitlines()))
     assert [(b["image"], b["stems"], b["rate"], b["verdict"]) for b in bunches] == [
@@ -35,7 +35,7 @@ def test_detects_lines_are_judged_again_without_a_model(leafscope, tmp_path):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (detect_line("a", 1).encode("utf-16"), "UTF-8"),
+        (b"\xb2\xe8\xd2\xb6", "UTF-8"),
         ((detect_line("a", 1) + "\n" + detect_line("b", 1)[:-9]).encode(), "line 2"),
         (detect_line("a", 1).replace("50, 50", "NaN, 50").encode(), "finite"),
         (detect_line("a", 1).replace("50, 50", "-5, 50").encode(), "x1, y1, x2, y2"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from leafscope.belt.job import BeltJob
-from leafscope.belt.judge import BeltJudge
+from leafscope.belt.judging.judge import BeltJudge
 from leafscope.belt.rule import Rule
 from leafscope.core.arrays import as_rgb
 from leafscope.inference.video.frames import Frame
@@ -20,7 +20,7 @@ from leafscope.records.mqtt import Broker
 from leafscope.records.recorder import Outputs
 from leafscope.records.store import open_store
 from leafscope.simulate.belt import SimulatedBelt
-from tests.inference.video.rigs import Camera, SquareFinder, pan, running, strip, wait_until
+from tests.inference.video.rigs import Camera, SquareFinder, noisy, pan, running, strip, wait_until
 from tests.records.brokers import Mosquitto
 
 COUNTS = [3, 9, 0, 8, 7, 12]
@@ -132,7 +132,7 @@ def test_a_crash_at_any_frame_of_a_file_changes_no_record(tmp_path, monkeypatch)
             return BeltJob(open_source(tmp_path / "belt.mp4"), Crashing(), outputs).run()
 
     expected = run("clean", None)
-    monkeypatch.setattr("leafscope.records.events._SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr("leafscope.records.journal._SAVE_EVERY_SECONDS", 0)
     starts = next(n for n in range(99) if run("crashed", 1 + n % 5))
     assert starts > 20
     assert run("crashed", 0).total == expected.total
@@ -148,7 +148,7 @@ class Line:
         self.row, self.left = strip(COUNTS), 0
 
     def picture(self):
-        return self.row[:, self.left : self.left + 160]
+        return noisy(self.row[:, self.left : self.left + 160])
 
     def run_to(self, end, job):
         for left in [*range(self.left, end, 12), end, end]:
@@ -175,12 +175,12 @@ def test_an_outage_and_a_restart_on_a_stream_lose_and_double_nothing(tmp_path):
             wait_until(lambda: len(heard) >= len(COUNTS))
     assert [bunch["stems"] for bunch in stored()] == COUNTS
     assert heard == stored()
-    assert "leafscope was not running" in [gap["reason"] for gap in stored("gap")]
-    assert summaries[0].total.gaps >= 2
+    assert ("belt.shut-down", True) in [(g["reason_code"], g.get("stopped")) for g in stored("gap")]
+    assert summaries[0].total.gaps >= 1
     with open_store() as store:
         written = "".join(store.iterdump()).encode()
     written += b"".join(file.read_bytes() for file in (tmp_path / "out").glob("*.*"))
-    assert b"s3cret" not in written
+    assert b"s3cret" not in written and b"/live" not in written
 
 
 def test_memory_is_flat_over_20000_frames(tmp_path):

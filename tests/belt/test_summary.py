@@ -1,11 +1,14 @@
 import csv
+import random
 import time
+from collections import Counter
 from datetime import datetime
 
 import pytest
 
-from leafscope.belt.report import write_belt_report
-from leafscope.belt.summary import parse_shifts
+from leafscope.belt.shifts.report import BeltReport
+from leafscope.belt.shifts.summary import summarise
+from leafscope.belt.shifts.timetable import parse_shifts, shift_around
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.frames import Outage
 from leafscope.records.camera_runs import CameraRequest
@@ -38,7 +41,9 @@ def report(folder, events, **options):
     asked = CameraRequest("belt", "<b>line</b>", "live", None, None, False, folder, False)
     with HeldRun(asked) as held:
         Journal(held).save(events)
-        return write_belt_report(held.store, held.run.id, folder, **options)
+        made = BeltReport(held.store, held.run.id, **options)
+        made.write(folder)
+        return made.summary
 
 
 EVENTS = [
@@ -63,7 +68,7 @@ def test_a_night_shift_spans_midnight_and_a_gap_is_shared_out(tmp_path):
 
 
 def test_since_and_other_shifts(tmp_path):
-    options = {"since": at("2026-05-04 22:00"), "shifts": parse_shifts("18:00, 5:30")}
+    options = {"since": at("2026-05-04 22:00"), "shifts": parse_shifts("18：00，5:30")}
     summary = report(tmp_path, [bunch(*event) for event in EVENTS], **options)
     assert {name: shift.bunches for name, shift in summary.shifts.items()} == {
         "2026-05-04 18:00 to 05:30": 2,
@@ -82,3 +87,35 @@ def test_the_hour_that_autumn_repeats_is_two_hours(tmp_path):
 def test_bad_shifts_are_refused():
     with pytest.raises(LeafscopeError, match="06:00,14:00"):
         parse_shifts("6am")
+
+
+def test_totals_from_the_quarter_hours_equal_a_count_of_the_events(tmp_path):
+    chance, first = random.Random(0), at("2026-03-28 00:00")
+    verdicts = ["qualified", "unqualified", "undetermined"]
+    made = [(first + chance.randrange(3 * 86400), chance.choice(verdicts)) for _ in range(900)]
+    shifts = parse_shifts("02:30,06:07,18:00")
+    asked = CameraRequest("belt", "line", "live", None, None, False, tmp_path, False)
+    with HeldRun(asked) as held:
+        Journal(held).save([bunch(iso_time(clock), verdict) for clock, verdict in made])
+        for _ in range(20):
+            since, until = sorted(chance.sample(made, 2))
+            summary = summarise(held.store, held.run.id, shifts, since[0], until[0])
+            counted = Counter(
+                (shift_around(clock, shifts).name, verdict)
+                for clock, verdict in made
+                if since[0] <= clock < until[0]
+            )
+            totals = summary.shifts.items()
+            assert (
+                +Counter({(k, v): n for k, p in totals for v, n in p.verdicts.items()}) == counted
+            )
+            assert sum(hour.bunches for hour in summary.hours.values()) == counted.total()
+
+
+def test_a_shifts_report_pages_every_failure_in_both_languages(tmp_path):
+    failures = [bunch(f"2026-05-04 07:{minute:02}", "unqualified") for minute in range(50)]
+    span = {"since": at("2026-05-04 06:00"), "until": at("2026-05-04 14:00")}
+    report(tmp_path, [*failures, bunch("2026-05-04 14:00", "unqualified")], **span)
+    pages = [(tmp_path / f"report{n}.zh.html").read_text("utf-8") for n in ("", "-2", "-3")]
+    assert [page.count("<figure>") for page in pages] == [24, 24, 2]
+    assert "传送带报告" in pages[0] and 'href="report-2.zh.html"' in pages[0]

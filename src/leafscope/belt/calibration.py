@@ -1,20 +1,22 @@
-"""Choosing the confidence and the inside share that give the best verdicts."""
+"""Choosing the confidence, and the way of joining stems, that give the best verdicts."""
 
-import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import uniform_filter
 from scipy.optimize import linear_sum_assignment
 
+from leafscope.belt.foreground import Foreground
 from leafscope.belt.rule import Bunches, Rule, Verdict, verdict_for
+from leafscope.belt.settings import Join
 from leafscope.core import boxes
 from leafscope.core.arrays import Floats
-from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
+from leafscope.core.messages import Message
 from leafscope.core.plots import figure, save_figure
 from leafscope.datasets.dataset import Dataset
 from leafscope.datasets.preparing import for_scoring
@@ -22,15 +24,21 @@ from leafscope.inference.video.frames import Finder
 
 CONFIDENCES = [step / 20 for step in range(1, 19)]
 INSIDE_SHARES = [step / 10 for step in range(3, 10)]
+PIXEL_CONFIDENCES = CONFIDENCES[:10]
+THRESHOLDS = [0.25, 0.35, 0.45, 0.55, 0.65]
+# Pixels cost time, and need a plain belt.
+_GAIN_WORTH_PIXELS = 0.02
 _INSIDE_FOR_LABELS = 0.8
 _SAME_BUNCH_IOU = 0.5
 
+Trial = tuple[float, Rule]
+"""A confidence, and a rule."""
 Pair = tuple[Verdict | None, Verdict | None]
 """The true verdict and the given one. None: the bunch was imagined, or missed."""
 
 
 @dataclass(frozen=True)
-class Scores:
+class VerdictScores:
     """Positive means unqualified. A figure that has no bunch to rest on is None."""
 
     f1: float | None
@@ -43,23 +51,33 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class VerdictCalibration:
     confidence: float
+    join: Join
     inside: float
+    threshold: float
     limit: int
-    val: Scores
-    test: Scores | None
+    val: VerdictScores
+    test: VerdictScores | None
     sweep: Floats
     """F1 on val: INSIDE_SHARES × CONFIDENCES."""
+    pixel_sweep: Floats
+    """F1 on val: THRESHOLDS × PIXEL_CONFIDENCES."""
     simulated: bool
 
+    @property
+    def options(self) -> dict[str, float | str]:
+        """The settings to give a run."""
+        own = {"inside": self.inside} if self.join == "boxes" else {"threshold": self.threshold}
+        return {"confidence": self.confidence, "join": self.join, **own}
 
-def score(pairs: Iterable[Pair]) -> Scores:
+
+def score(pairs: Iterable[Pair]) -> VerdictScores:
     pairs = list(pairs)
     true = sum(pair[0] == "unqualified" for pair in pairs)
     given = sum(pair[1] == "unqualified" for pair in pairs)
     both = pairs.count(("unqualified", "unqualified"))
-    return Scores(
+    return VerdictScores(
         f1=2 * both / (true + given) if true + given else None,
         precision=both / given if given else None,
         recall=both / true if true else None,
@@ -98,56 +116,79 @@ def calibrate(
     rule: Rule,
     limit: int,
     on_photo: Callable[[], object] = lambda: None,
-) -> Calibration:
+) -> VerdictCalibration:
     """Sweep on val, then score that one choice on test. `detector` must keep CONFIDENCES[0]."""
-    rule.check_names(dataset.names, "the dataset")
-    rule.check_names(detector.names, "the model")
-    label_rule = dataclasses.replace(rule, inside=_INSIDE_FOR_LABELS)
-    photos: dict[str, list[tuple[Bunches, Detections]]] = {"val": [], "test": []}
-    for split, seen in photos.items():
-        for sample in dataset.splits.get(split, []):
-            truth = label_rule.apply(sample.as_detections(dataset.names))
-            seen.append((truth, detector(read_image(sample.image))))
+    label_rule = replace(rule, inside=_INSIDE_FOR_LABELS, join="boxes")
+    label_rule.check_names(dataset.names, Message("belt.the-dataset"))
+    label_rule.check_names(detector.names, Message("belt.the-model"))
+
+    def scores(split: str, trials: list[Trial]) -> dict[Trial, VerdictScores]:
+        pairs: dict[Trial, Counter[Pair]] = {trial: Counter() for trial in trials}
+        for sample in dataset.splits[split]:
+            truth, pixels = (
+                label_rule.apply(sample.as_detections(dataset.names)),
+                read_image(sample.image),
+            )
+            found, foreground = detector(pixels), Foreground(pixels)
+            for (confidence, tried), seen in pairs.items():
+                bunches = tried.apply(found[found.scores >= confidence], foreground)
+                seen.update(pair_verdicts(truth.boxes, truth.counts, bunches, limit))
             on_photo()
+        return {trial: score(seen.elements()) for trial, seen in pairs.items()}
 
-    def scores(split: str, confidence: float, inside: float) -> Scores:
-        trial = dataclasses.replace(rule, inside=inside)
-        pairs = []
-        for truth, found in photos[split]:
-            bunches = trial.apply(found[found.scores >= confidence])
-            pairs += pair_verdicts(truth.boxes, truth.counts, bunches, limit)
-        return score(pairs)
+    truths = (label_rule.apply(each.as_detections(dataset.names)) for each in dataset.splits["val"])
+    if not any(stems >= limit for truth in truths for stems in truth.counts):
+        raise LeafscopeError(Message("belt.none-reaches-limit", limit=limit))
+    by_boxes = [replace(rule, join="boxes", inside=inside) for inside in INSIDE_SHARES]
+    by_pixels = [replace(rule, join="pixels", threshold=threshold) for threshold in THRESHOLDS]
+    grids = [
+        [[(confidence, tried) for confidence in confidences] for tried in rules]
+        for rules, confidences in ((by_boxes, CONFIDENCES), (by_pixels, PIXEL_CONFIDENCES))
+    ]
+    val = scores("val", [trial for grid in grids for row in grid for trial in row])
+    sweeps = [np.array([[val[trial].f1 for trial in row] for row in grid], float) for grid in grids]
+    if not any(sweep.any() for sweep in sweeps):
+        raise LeafscopeError(Message("belt.finds-no-failure"))
+    with_boxes, with_pixels = map(_steadiest, sweeps, grids)
+    gain = (val[with_pixels].f1 or 0) - (val[with_boxes].f1 or 0)
+    chosen = confidence, best = with_pixels if gain > _GAIN_WORTH_PIXELS else with_boxes
+    test = scores("test", [chosen])[chosen] if dataset.splits.get("test") else None
+    choice = confidence, best.join, best.inside, best.threshold
+    return VerdictCalibration(
+        *choice, limit, val[chosen], test, sweeps[0], sweeps[1], detector.card.simulated
+    )
 
-    if not any(stems >= limit for truth, _ in photos["val"] for stems in truth.counts):
-        raise LeafscopeError(
-            f"no bunch in val has {limit} or more stems, so F1 cannot be measured: check --limit"
-        )
-    sweep = np.array([[scores("val", c, i).f1 for c in CONFIDENCES] for i in INSIDE_SHARES], float)
-    if not sweep.any():
-        raise LeafscopeError("at no setting does the model find an unqualified bunch of val")
-    # Of equally good settings, the one with the best neighbours is the least likely to be luck.
-    steadiness = uniform_filter(sweep, 3, mode="nearest")
-    best = np.where(sweep == sweep.max(), steadiness, -1).argmax()
-    row, column = divmod(int(best), len(CONFIDENCES))
-    chosen = CONFIDENCES[column], INSIDE_SHARES[row]
-    test = scores("test", *chosen) if photos["test"] else None
-    return Calibration(*chosen, limit, scores("val", *chosen), test, sweep, detector.card.simulated)
+
+def _steadiest(sweep: Floats, grid: list[list[Trial]]) -> Trial:
+    """A setting whose neighbours do well too is less likely to have been lucky."""
+    merit = sweep + uniform_filter(sweep, 3, mode="nearest")
+    row, column = divmod(int(merit.argmax()), len(grid[0]))
+    return grid[row][column]
 
 
-def plot_sweep(calibration: Calibration, path: Path) -> None:
-    with figure(7, 4) as drawn:
-        axes = drawn.subplots()
-        shades = (str(shade) for shade in np.linspace(0.8, 0.35, len(INSIDE_SHARES)))
-        for inside, curve, shade in zip(INSIDE_SHARES, calibration.sweep, shades, strict=True):
-            if inside == calibration.inside:
-                axes.plot(
-                    CONFIDENCES, curve, "#c62828", lw=2.5, zorder=3, label=f"{inside} (chosen)"
-                )
-            else:
-                axes.plot(CONFIDENCES, curve, color=shade, lw=1, label=str(inside))
-        axes.plot([calibration.confidence], [calibration.sweep.max()], "o", color="#c62828", ms=9)
+def plot_sweep(calibration: VerdictCalibration, path: Path) -> None:
+    families = (
+        ("boxes", "inside", INSIDE_SHARES, CONFIDENCES, calibration.sweep),
+        ("pixels", "threshold", THRESHOLDS, PIXEL_CONFIDENCES, calibration.pixel_sweep),
+    )
+    with figure(9, 4) as drawn:
+        for axes, family in zip(drawn.subplots(1, 2, sharey=True), families, strict=True):
+            join, key, values, confidences, sweep = family
+            shades = map(str, np.linspace(0.8, 0.35, len(values)))
+            for value, curve, shade in zip(values, sweep, shades, strict=True):
+                if join == calibration.join and value == getattr(calibration, key):
+                    axes.plot(
+                        confidences, curve, "#c62828", lw=2.5, zorder=3, label=f"{value} (chosen)"
+                    )
+                    axes.plot(
+                        calibration.confidence, calibration.val.f1, "o", color="#c62828", ms=9
+                    )
+                else:
+                    axes.plot(confidences, curve, color=shade, lw=1, label=str(value))
+            axes.set(xlabel="confidence", ylabel="F1 of “unqualified”", ylim=(0, 1.03))
+            axes.set_title(f"joined by {join}")
+            axes.legend(title=key, fontsize="small", ncols=2)
+            axes.label_outer()
         title = f"Verdicts on {calibration.val.bunches} bunches of val, limit {calibration.limit}"
-        title += " (simulated model)" * calibration.simulated
-        axes.set(xlabel="confidence", ylabel="F1 of “unqualified”", ylim=(0, 1.03), title=title)
-        drawn.legend(title="inside share", loc="outside right upper")
+        drawn.suptitle(title + " (simulated model)" * calibration.simulated)
         save_figure(drawn, path)

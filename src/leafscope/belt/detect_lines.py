@@ -1,5 +1,6 @@
 """The JSON Lines that `leafscope detect --json` prints, as a source to judge again."""
 
+import codecs
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,10 @@ from threading import Event
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from leafscope.belt.rule import MOST_BOXES
+from leafscope.belt.rule import MOST_BOXES, Rule
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 from leafscope.inference.video.frames import Frame, Item, SourceKind
 from leafscope.inference.video.recordings import identity_of
 
@@ -51,9 +53,16 @@ class DetectLines:
             names.update(box.name for box in line.detections)
             count, self.simulated = count + 1, self.simulated or line.simulated
         if not count:
-            raise LeafscopeError(f"{path} is empty")
+            raise LeafscopeError(Message("belt.empty-file", file=path))
         self.names = tuple(sorted(names))
         self.length: int | None = count
+
+    def check_rule(self, rule: Rule) -> None:
+        if rule.join == "pixels":
+            raise LeafscopeError(Message("belt.lines-have-no-pixels", file=self.label))
+        # A file in which nothing was found, or only stems, names no class of bunch.
+        if not set(self.names) <= {rule.stem_class, rule.bunch_class}:
+            rule.check_names(self.names, self.label)
 
     def read(self, stop: Event, skip: int = 0) -> Generator[Item, None, None]:
         for index, line in enumerate(self._lines()):
@@ -69,27 +78,30 @@ class DetectLines:
                 yield DetectedFrame(no_pixels, index, image=line.image, found=found)
 
     def _lines(self) -> Iterator[_Line]:
+        with self._path.open("rb") as raw:
+            # PowerShell's `>` saves UTF-16. The file may be too large to decode at once.
+            is_wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         try:
-            with self._path.open(encoding="utf-8-sig") as file:
+            with self._path.open(encoding="utf-16" if is_wide else "utf-8-sig") as file:
                 texts = iter(lambda: file.readline(_LONGEST_LINE), "")
                 for number, text in enumerate(texts, 1):
                     if text.strip():
-                        yield _parse(text, f"{self._path}, line {number}")
+                        yield _parse(text, {"file": self._path, "line": number})
         except UnicodeDecodeError as error:
-            raise LeafscopeError(f"{self._path} is not UTF-8 text: save it as UTF-8") from error
+            raise LeafscopeError(Message("belt.not-utf-8", file=self._path)) from error
 
 
-def _parse(text: str, where: str) -> _Line:
+def _parse(text: str, where: dict[str, object]) -> _Line:
     if len(text) >= _LONGEST_LINE:
-        raise LeafscopeError(f"{where}: longer than the limit of {_LONGEST_LINE:,} characters")
+        raise LeafscopeError(Message("belt.line-too-long", most=_LONGEST_LINE, **where))
     try:
         line = _Line.model_validate_json(text.rstrip())
     except ValidationError as error:
         first = error.errors()[0]
         fault = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
         fault = fault.replace("line 1 column", "column")
-        raise LeafscopeError(f"{where}: not a line from `detect --json`: {fault}") from error
+        raise LeafscopeError(Message("belt.not-a-detect-line", fault=fault, **where)) from error
     for left, top, right, bottom in (found.box for found in line.detections):
         if not (-_FARTHEST < left <= right < _FARTHEST and -_FARTHEST < top <= bottom < _FARTHEST):
-            raise LeafscopeError(f"{where}: {[left, top, right, bottom]} is not x1, y1, x2, y2")
+            raise LeafscopeError(Message("belt.not-a-box", box=[left, top, right, bottom], **where))
     return line

@@ -2,43 +2,55 @@
 
 import dataclasses
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from importlib.metadata import version
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from leafscope.belt.detect_lines import DetectedFrame, DetectLines
-from leafscope.belt.judge import BeltJudge, BeltState, Judged
-from leafscope.belt.report import write_belt_report
-from leafscope.belt.rule import (
-    DEFAULT_LIMIT,
-    Bunches,
-    Rule,
-    check_limit,
-    loosening_rate,
-    verdict_for,
-)
-from leafscope.belt.snapshots import Snapshots
-from leafscope.belt.summary import DEFAULT_SHIFTS, Shifts, Summary
+from leafscope.belt.judging.eyesight import Eyesight, Memory
+from leafscope.belt.judging.gaps import SHUT_DOWN, Gaps, GapState
+from leafscope.belt.judging.judge import BeltJudge, Judged, JudgeState
+from leafscope.belt.judging.verdicts import Verdicts
+from leafscope.belt.limits import CameraLimit
+from leafscope.belt.rule import DEFAULT_LIMIT, Bunches, Rule, check_limit, verdict_for
+from leafscope.belt.shifts.report import TABLES, BeltReport
+from leafscope.belt.shifts.summary import Summary
+from leafscope.belt.shifts.timetable import DEFAULT_SHIFTS, Shifts, shift_around, shifts_as_text
+from leafscope.core.arrays import Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, message_of
+from leafscope.inference.limits import weakness
 from leafscope.inference.video.frames import Finder, Frame, Item, Outage, Source, Unreadable
 from leafscope.inference.video.monitor import Monitor
 from leafscope.inference.video.recordings import identity_of
-from leafscope.records.events import Event, iso_time, read_events, trouble_event
+from leafscope.records.events import Event, Record, read_events, trouble_event
 from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
 
+SIMULATED = " simulated"
+_LONGEST_REPORTED = 24 * 3600
+
+
+@dataclass
+class BeltState(JudgeState):
+    """All that a run needs to go on after a crash."""
+
+    sight: Memory = field(default_factory=Memory)
+    gaps: GapState = field(default_factory=GapState)
+
+
 _STATE = TypeAdapter(BeltState)
-_CLASSES_SHOWN = ("stem", "bunch")
 
 
 class BeltJob(Job[Summary]):
-    """`run` blocks. Other threads may read `monitor`, set `limit` and call `stop`.
+    """`run` blocks. Other threads may read the attributes, set `limit` and call `stop`.
 
     Started again on the same camera, or on the same files with the same settings, it goes on with
-    the same run. `detector` may be None only for `DetectLines`.
+    the same run. A camera keeps its limit. `detector` may be None only for `DetectLines`.
     """
 
     def __init__(
@@ -47,150 +59,204 @@ class BeltJob(Job[Summary]):
         detector: Finder | None,
         outputs: Outputs,
         *,
-        limit: int = DEFAULT_LIMIT,
+        limit: int | None = None,
         rule: Rule | None = None,
         quota_mb: float = 500,
         shifts: Shifts = DEFAULT_SHIFTS,
+        name: str | None = None,
     ) -> None:
         super().__init__(source.length)
-        self.limit = limit
-        self.source, self._detector, self._outputs = source, detector, outputs
-        self._rule, self._quota_bytes, self._shifts = rule or Rule(), quota_mb * 1e6, shifts
+        self.source, self._detector, self._name = source, detector, name
+        self._rule, self._quota_mb, self._shifts = rule or Rule(), quota_mb, shifts
+        self._outputs, self._is_live = outputs, source.kind == "live"
+        self._limit = None if limit is None else check_limit(limit)
+        self._kept_limit = None
+        if self._is_live and source.identity:
+            self._kept_limit = CameraLimit(source.identity, outputs.store)
+        self._why_stopped = SHUT_DOWN
+        self.latest: Record | None = None
+        """The bunch that was judged last."""
+        self.warnings: list[Message] = []
+        """What is wrong beside the camera just now, while the judging goes on."""
+        self.weakness: Message | None = None
+        """Why the model cannot support a verdict."""
         if isinstance(source, DetectLines):
-            # A file in which nothing was found, or only stems, names no class of bunch.
-            if not set(source.names) <= {self._rule.stem_class, self._rule.bunch_class}:
-                self._rule.check_names(source.names, source.label)
+            source.check_rule(self._rule)
             self.monitor = Monitor(simulated=source.simulated)
         elif detector:
-            self._rule.check_names(detector.names, "the model")
+            self._rule.check_names(detector.names, Message("belt.the-model"))
+            self.weakness = weakness(detector.card, self._rule.classes_needed)
             self.monitor = Monitor(simulated=detector.card.simulated)
         else:
-            raise LeafscopeError("judging pictures needs a model")
+            raise LeafscopeError(Message("belt.needs-model"))
 
     @property
     def limit(self) -> int:
         """Applies to every bunch judged from now on."""
-        return self._limit
+        return self._limit or (self._kept_limit.get() if self._kept_limit else DEFAULT_LIMIT)
 
     @limit.setter
     def limit(self, limit: int) -> None:
-        self._limit = check_limit(limit)
+        if self._kept_limit:
+            self._kept_limit.set(limit)
+        self._limit = None if self._kept_limit else check_limit(limit)
+
+    def stop(self, why: Message = SHUT_DOWN) -> None:
+        """`why` becomes the reason of the gap that follows."""
+        if not self.stopping.is_set():
+            self._why_stopped = why
+        super().stop()
 
     def work(self) -> Summary:
-        arguments = self.source, self._detector, self._outputs, self.monitor, self.stopping
-        with record_run("belt", *arguments, identity=self._identity()) as recorder:
-            run, journal = recorder.run, recorder.journal
-            self.run_id = run.id
-            self._snapshots = Snapshots(recorder.folder, self._quota_bytes)
-            self._judge = BeltJudge(_STATE.validate_json(run.state) if run.state else None)
-            journal.state = lambda: _STATE.dump_json(self._judge.state).decode()
-            is_live = self.source.kind == "live"
-            if is_live:
-                journal.save(self._events(self._judge.interrupt()))
-            else:
-                self._repeat_stored(recorder)
-            self._unwatched_since = run.watched_until
-            # A video goes back one frame, for the tracker to compare the next with.
-            skip = max(0, run.frames - (self.source.kind == "video"))
-            with closing(self.source.read(self.stopping, skip)) as items:
-                for item in items:
-                    self._take(item, recorder)
-                    self.advance_to(journal.frames)
-            # A file that is stopped halfway keeps its open bunches for the next start.
-            is_over = is_live or not self.stopping.is_set() or self.source.identity is None
-            journal.save(self._events(self._judge.interrupt()) if is_over else [], finished=is_over)
-            return write_belt_report(recorder.store, run.id, recorder.folder, self._shifts)
+        outputs = dataclasses.replace(self._outputs, on_event=self._hear)
+        with record_run(
+            "belt",
+            *(self.source, self._detector, outputs, self.monitor, self.stopping),
+            identity=self._identity(),
+            settings=self._settings(),
+            name=self._name,
+            files=TABLES,
+            why_stopped=lambda: self._why_stopped,
+        ) as recorder:
+            began = time.time()
+            self._begin(recorder)
+            try:
+                # A video goes back one frame, for the tracker to compare the next with.
+                skip = max(0, recorder.journal.frames - (self.source.kind == "video"))
+                with closing(self.source.read(self.stopping, skip)) as items:
+                    for item in items:
+                        self._take(item, recorder)
+                        self._tell_progress(recorder)
+            except (Exception, KeyboardInterrupt) as error:
+                if self._is_live:
+                    failed = Message("belt.failed", cause=message_of(error))
+                    with suppress(Exception):
+                        self._end(recorder, failed if isinstance(error, Exception) else SHUT_DOWN)
+                        self._report(recorder, began)
+                raise
+            self._end(recorder, self._why_stopped)
+            return self._report(recorder, began)
 
     def _identity(self) -> str | None:
         if self.source.identity is None:
             return None
-        if self.source.kind == "live":
+        if self._is_live:
             # A line is one run whatever its settings, but a trial must not join its real records.
-            return self.source.identity + " simulated" * self.monitor.simulated
+            return self.source.identity + SIMULATED * self.monitor.simulated
         model = self._detector and (identity_of([self._detector.path]), self._detector.confidence)
         settings = version("leafscope"), model, self.limit, dataclasses.astuple(self._rule)
         return f"{self.source.identity} {settings}"
 
-    def _repeat_stored(self, recorder: Recorder) -> None:
-        """Tell the caller, though not the broker, what earlier starts found in these files."""
-        if recorder.run.frames:
-            self._outputs.notify(
-                f"Run {recorder.run.id} has already read {recorder.run.frames} frames of this: "
-                "going on from there."
-            )
+    def _settings(self) -> Record:
+        return {
+            "limit": self.limit,
+            "confidence": self._detector and self._detector.confidence,
+            **dataclasses.asdict(self._rule),
+            "shifts": shifts_as_text(self._shifts),
+            "quota": self._quota_mb,
+            "model_weakness": self.weakness and self.weakness.as_json(),
+        }
+
+    def _hear(self, record: Record) -> None:
+        if record["event"] == "bunch":
+            self.latest = record
+        self._outputs.on_event(record)
+
+    def _begin(self, recorder: Recorder) -> None:
+        journal, self.run_id = recorder.journal, recorder.run.id
+        state = _STATE.validate_json(journal.saved_state) if journal.saved_state else BeltState()
+        if self._is_live:
+            state.sight = Memory()  # The lights or the camera may have been changed.
+        journal.state = lambda: _STATE.dump_json(state).decode()
+        self._judge, self._gaps = BeltJudge(state), Gaps(state.gaps, recorder)
+        self._eyesight = Eyesight(state.sight, self._find)
+        self._verdicts = Verdicts(recorder, self._quota_mb * 1e6)
+        if self._is_live:
+            if self._limit:  # Only now that the camera is this job's.
+                self.limit = self._limit
+            journal.save(self._events(self._judge.interrupt()))
+            return
+        if journal.frames:
+            self._outputs.notify(Message("belt.going-on", run=self.run_id, count=journal.frames))
+        # The caller is told again what earlier starts found in these files, but the broker is not.
         for record in read_events(recorder.store, recorder.run.id):
-            self._outputs.on_event(record)
+            self._hear(record)
 
     def _take(self, item: Item, recorder: Recorder) -> None:
         journal = recorder.journal
         if isinstance(item, Unreadable):
             journal.add([trouble_event(item)])
         elif isinstance(item, Outage):
-            recorder.announce(item)
-            judged = self._events(self._judge.interrupt())
-            journal.watched_until = item.end or item.start
-            journal.add([*self._downtime(item.start), *judged, trouble_event(item)])
+            self._eyesight.interrupt()
+            journal.add([*self._events(self._judge.interrupt()), *self._gaps.lose_camera(item)])
         elif item.index < journal.frames:
             self._judge.tracker.prime(item.pixels)
+            self._eyesight.prime(item.pixels)
+            self._gaps.prime(item)
         else:
-            bunches = self._rule.apply(self._detect(item))
-            judge = self._judge.judge_photo if item.image else self._judge.watch
-            events = self._events(judge(item, bunches), item)
+            is_detected = isinstance(item, DetectedFrame)
+            bunches = (
+                self._rule.apply(item.found)
+                if isinstance(item, DetectedFrame)
+                else self._find(item.pixels)
+            )
+            blindness = None if is_detected else self._eyesight.check(item, bunches)
+            events = self._gaps.see(item, blindness)
+            if not blindness:
+                judge = self._judge.judge_photo if item.image else self._judge.watch
+                events += self._events(judge(item, bunches), item)
+            elif self._gaps.is_blind:
+                events[:0] = self._events(self._judge.interrupt())
             journal.frames = item.index + 1
-            if self.source.kind == "live":
-                journal.watched_until = item.clock
-            journal.add([*self._downtime(item.clock or time.time()), *events])
-            if item.pixels.size:
-                self._show(item, bunches)
+            journal.add(events)
+            if not is_detected:
+                self._show(item, bunches, is_judged=not blindness)
                 recorder.film(item)
 
-    def _detect(self, frame: Frame) -> Detections:
-        if isinstance(frame, DetectedFrame):
-            return frame.found
-        assert self._detector
-        return self._detector(frame.pixels)
+    def _tell_progress(self, recorder: Recorder) -> None:
+        clock = Message("belt.clock-is-unset") if self._gaps.is_clock_unset else None
+        warnings = recorder.journal.trouble, self._verdicts.trouble, clock
+        self.run_id, self.warnings = recorder.run.id, [each for each in warnings if each]
+        self.advance_to(recorder.journal.frames)
 
-    def _downtime(self, now: float) -> list[Event]:
-        since, self._unwatched_since = self._unwatched_since, None
-        if since is None or since >= now:
-            return []
-        return [trouble_event(Outage(since, "leafscope was not running", now))]
+    def _end(self, recorder: Recorder, why: Message) -> None:
+        # A file that is stopped halfway keeps its open bunches for the next start.
+        is_over = self._is_live or not self.stopping.is_set() or self.source.identity is None
+        events = (
+            [*self._events(self._judge.interrupt()), *self._gaps.end_spell()] if is_over else []
+        )
+        self._gaps.note_ending(why)
+        recorder.journal.save(events, finished=is_over)
+
+    def _report(self, recorder: Recorder, began: float) -> Summary:
+        """A camera's covers the shifts since this start, up to a day's. The store has the rest."""
+        earliest = max(min(began, time.time()), time.time() - _LONGEST_REPORTED)
+        since = shift_around(earliest, self._shifts).start if self._is_live else None
+        report = BeltReport(recorder.store, recorder.run.id, self._shifts, since)
+        report.write(recorder.folder)
+        return report.summary
+
+    def _find(self, pixels: Pixels) -> Bunches:
+        assert self._detector
+        return self._rule.apply(self._detector(pixels), pixels)
 
     def _events(self, judged: list[Judged], frame: Frame | None = None) -> list[Event]:
-        return [self._event(each, frame) for each in judged]
+        return [
+            self._verdicts.event(each, self.limit, frame.image if frame else None)
+            for each in judged
+        ]
 
-    def _event(self, judged: Judged, frame: Frame | None) -> Event:
-        tally, limit = judged.tally, self.limit
-        verdict = verdict_for(tally.stems, limit, whole=tally.is_whole)
-        snapshot = None
-        if verdict == "unqualified" and judged.view:
-            title = f"Unqualified: {tally.stems} stems, limit {limit}"
-            title += " · simulated model" * self.monitor.simulated
-            snapshot = self._snapshots.save(judged.number, judged.view, title)
-        place = {"image": frame.image} if frame and frame.image else {"time": round(tally.time, 3)}
-        body = {
-            **place,
-            "box": [round(side, 1) for side in tally.box],
-            "stems": tally.stems,
-            "rate": loosening_rate(tally.stems, limit) if tally.is_whole else None,
-            "verdict": verdict,
-            "limit": limit,
-            "whole": tally.is_whole,
-            "frames": tally.frames,
-            "clock": iso_time(tally.clock),
-            "snapshot": snapshot,
-            "simulated": self.monitor.simulated,
-        }
-        return Event("bunch", body, tally.clock, key=str(judged.number))
-
-    def _show(self, frame: Frame, bunches: Bunches) -> None:
+    def _show(self, frame: Frame, bunches: Bunches, *, is_judged: bool) -> None:
         counts = dict(enumerate(bunches.counts)) if frame.image else self._judge.counts_so_far()
+        limit = self.limit
         captions = [""] * len(bunches.stem_boxes) + [
-            f"{counts[row]} stems: {verdict_for(counts[row], self.limit)}" if row in counts else ""
+            f"{counts[row]}: {verdict_for(counts[row], limit)}"
+            if is_judged and row in counts
+            else ""
             for row in range(len(bunches.boxes))
         ]
         classes = [0] * len(bunches.stem_boxes) + [1] * len(bunches.boxes)
         boxes = np.vstack([bunches.stem_boxes, bunches.boxes])
-        found = Detections.of(boxes, np.ones(len(boxes)), classes, _CLASSES_SHOWN)
-        title = f"{self._judge.state.judged} judged · limit {self.limit}"
+        found = Detections.of(boxes, np.ones(len(boxes)), classes, ("stem", "bunch"))
+        title = f"{self._judge.state.judged} judged · limit {limit}"
         self.monitor.show(frame.pixels, found, captions, title)

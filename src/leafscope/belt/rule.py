@@ -6,10 +6,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from leafscope.belt.foreground import Foreground
+from leafscope.belt.settings import Join
 from leafscope.core import boxes
-from leafscope.core.arrays import Floats, Ints
+from leafscope.core.arrays import Floats, Ints, Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, setting
 
 Verdict: TypeAlias = Literal["qualified", "unqualified", "undetermined"]
 DEFAULT_LIMIT = 8
@@ -24,9 +27,13 @@ class Bunches:
     stem_boxes: Floats
     owners: Ints
     """For each stem, its bunch's row, or -1."""
+    mended_counts: list[int] | None = None
+    """Where the pixels show more or fewer stems than there are boxes."""
 
     @property
     def counts(self) -> list[int]:
+        if self.mended_counts is not None:
+            return self.mended_counts
         owned = self.owners[self.owners >= 0]
         return [int(count) for count in np.bincount(owned, minlength=len(self.boxes))]
 
@@ -40,27 +47,39 @@ class Rule:
     """The least share of a stem's box that must lie in a bunch's."""
     stem_class: str = "stem"
     bunch_class: str = "bunch"
+    join: Join = "boxes"
+    threshold: float = 0.45
+    """For joining by pixels: the least contrast with the belt, as a share of a stem's."""
 
     def __post_init__(self) -> None:
-        if not 0 < self.inside <= 1:
-            raise LeafscopeError("--inside is a share above 0 and up to 1, such as 0.7")
+        for name in "inside", "threshold":
+            if not 0 < getattr(self, name) <= 1:
+                raise LeafscopeError(Message("belt.not-a-share", name=setting(name)))
         if self.stem_class == self.bunch_class:
-            raise LeafscopeError("--stem-class and --bunch-class must differ")
+            raise LeafscopeError(Message("belt.same-classes"))
 
-    def check_names(self, names: Sequence[str], whose: str) -> None:
-        for option, name in ("--stem-class", self.stem_class), ("--bunch-class", self.bunch_class):
+    @property
+    def classes_needed(self) -> list[str]:
+        return [self.stem_class] if self.join == "pixels" else [self.stem_class, self.bunch_class]
+
+    def check_names(self, names: Sequence[str], whose: Message | str) -> None:
+        for key, name in zip(("stem_class", "bunch_class"), self.classes_needed, strict=False):
             if name not in names:
-                raise LeafscopeError(
-                    f"{whose} has no class {name!r}, only: {', '.join(names)}. Choose with {option}"
-                )
+                about = {"whose": whose, "name": name, "names": names, "key": setting(key)}
+                raise LeafscopeError(Message("belt.no-such-class", **about))
 
-    def apply(self, found: Detections) -> Bunches:
-        """Give each stem to the bunch that holds most of its box; of equals, to the smallest."""
+    def apply(self, found: Detections, picture: Pixels | Foreground | None = None) -> Bunches:
+        """Only joining by pixels needs the picture."""
         names = np.array(found.names, str)[found.classes]
-        stems, bunches = (
-            found.boxes[names == self.stem_class],
-            found.boxes[names == self.bunch_class],
-        )
+        stems, bunches = found[names == self.stem_class], found[names == self.bunch_class]
+        if self.join == "boxes":
+            return self._by_boxes(stems.boxes, bunches.boxes)
+        assert picture is not None
+        foreground = picture if isinstance(picture, Foreground) else Foreground(picture)
+        return Bunches(*foreground.join(stems, bunches, self.threshold))
+
+    def _by_boxes(self, stems: Floats, bunches: Floats) -> Bunches:
+        """Give each stem to the bunch that holds most of its box; of equals, to the smallest."""
         if not len(bunches):
             return Bunches(bunches, stems, np.full(len(stems), -1))
         smallest_first = np.argsort(boxes.area(bunches), kind="stable")
@@ -72,7 +91,7 @@ class Rule:
 
 def check_limit(limit: int) -> int:
     if not isinstance(limit, int) or limit < 1:
-        raise LeafscopeError("the limit is a whole number of stems, 1 or more")
+        raise LeafscopeError(Message("belt.not-a-limit"))
     return limit
 
 

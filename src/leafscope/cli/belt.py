@@ -1,5 +1,6 @@
 """`leafscope belt`."""
 
+import json
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -7,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from leafscope.belt.settings import MOST_STEMS, BeltSettings
 from leafscope.cli import cameras
 from leafscope.cli.output import (
-    ConfidenceOption,
     DataArgument,
     DeviceOption,
     JsonOption,
@@ -19,160 +20,156 @@ from leafscope.cli.output import (
     show_json,
     show_table,
 )
+from leafscope.cli.printing import outlive_the_terminal, printing_aside
+from leafscope.cli.settings import with_settings
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 if TYPE_CHECKING:
-    from leafscope.belt.summary import Summary
+    from leafscope.belt.shifts.summary import Summary
 
 app = typer.Typer(no_args_is_help=True, help="Judge bunches of tobacco leaves by their stems.")
 
-LimitOption = Annotated[int, typer.Option(min=1, help="This many stems, or more, is unqualified.")]
 StemClassOption = Annotated[str, typer.Option(help="The model's name for a stem.")]
 BunchClassOption = Annotated[str, typer.Option(help="The model's name for a bunch.")]
-ShiftsOption = Annotated[str, typer.Option(help="When the day's shifts begin.")]
-_SHIFTS = "06:00,14:00,22:00"
-_NO_MODEL = "each stem and each bunch", "demo-belt"
+_VERDICTS = {
+    "qualified": Message("belt.qualified"),
+    "unqualified": Message("belt.unqualified"),
+    "undetermined": Message("belt.undetermined"),
+}
+
+
+def _time_option(help_text: str) -> Any:
+    return typer.Option(formats=cameras.TIME_FORMATS, metavar="TIME", help=help_text)
 
 
 @app.command()
+@with_settings(BeltSettings)
 def run(
-    source: cameras.SourceArgument,
-    model: cameras.ModelOption = None,
-    limit: LimitOption = 8,
-    out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("runs/belt"),
-    confidence: ConfidenceOption = None,
-    inside: Annotated[
-        float, typer.Option(help="Share of a stem's box that a bunch must hold.")
-    ] = 0.7,
-    stem_class: StemClassOption = "stem",
-    bunch_class: BunchClassOption = "bunch",
-    shifts: ShiftsOption = _SHIFTS,
-    quota: Annotated[float, typer.Option(min=0, help="Megabytes for snapshots; 0 for none.")] = 500,
-    mqtt: cameras.MqttOption = None,
-    video: cameras.VideoOption = False,
-    seconds: cameras.SecondsOption = None,
-    start: cameras.StartOption = None,
-    device: DeviceOption = "cpu",
-    as_json: JsonOption = False,
+    source: cameras.SourceArgument, settings: BeltSettings, as_json: JsonOption = False
 ) -> None:
     """Count each bunch's stems and judge it, once. SOURCE may also be a .jsonl from `detect`.
 
     Example: leafscope belt run line.mp4 --model runs/stems --limit 8
     """
-    is_detected = (
-        len(source) == 1 and source[0].lower().endswith(".jsonl") and "://" not in source[0]
-    )
-    if model is None and not is_detected:
-        raise cameras.no_model(*_NO_MODEL)
-    from leafscope.belt.detect_lines import DetectLines
-    from leafscope.belt.job import BeltJob
-    from leafscope.belt.rule import Rule
-    from leafscope.belt.summary import parse_shifts
-    from leafscope.inference.model_file import SIMULATED_NOTE
-    from leafscope.inference.video.frames import Source
-    from leafscope.inference.video.sources import open_source
-    from leafscope.records.mqtt import Broker
-    from leafscope.records.recorder import Outputs
+    from leafscope.belt.running import belt_job, open_frames
 
-    def on_event(record: dict[str, Any]) -> None:
-        if record["event"] == "bunch" and as_json:
-            show_json(record)
-        elif record["event"] == "bunch":
-            show(_describe(record))
+    frames = open_frames([*source], settings)
+    if frames.kind == "live":
+        outlive_the_terminal()
+    with printing_aside() as later:
+        # A recording can wait for whoever reads the output, and must not lose a line of it.
+        emit = later if frames.kind == "live" else lambda write, value: write(value)
 
-    frames: Source
-    if is_detected or model is None:
-        frames, detector = DetectLines(Path(source[0]), confidence), None
-        if frames.simulated:
-            say(SIMULATED_NOTE)
-    else:
-        frames = open_source(*source, start=start)
-        detector = cameras.load_detector(model, confidence, device)
-    broker = Broker(mqtt) if mqtt else None
-    job = BeltJob(
-        frames,
-        detector,
-        Outputs(out, mqtt=broker, video=video, on_event=on_event, notify=say),
-        limit=limit,
-        rule=Rule(inside, stem_class, bunch_class),
-        quota_mb=quota,
-        shifts=parse_shifts(shifts),
-    )
-    summary = cameras.run_camera_job(job, job.monitor, seconds)
-    (say if as_json else show)(_totals(summary))
-    if not summary.run.finished:
-        say("Stopped before the end. Give the same command again to go on.")
-    say(f"Report: {summary.run.folder}/report.html")
+        def on_event(record: dict[str, Any]) -> None:
+            if record["event"] == "bunch":
+                emit(show_json if as_json else show, record if as_json else _describe(record))
+
+        job = belt_job(frames, settings, on_event, lambda message: emit(say, message))
+        for note in (Message("inference.limit-simulated"),) * job.monitor.simulated:
+            emit(say, note)
+        for note in filter(None, (job.weakness, *getattr(frames, "notes", ()))):
+            emit(say, note)
+        if frames.kind == "live":
+            emit(say, Message("belt.watching", camera=frames.label, limit=job.limit))
+        summary = cameras.run_camera_job(job, job.monitor, settings.seconds)
+        emit(say if as_json else show, _totals(summary))
+        if not summary.run.finished and frames.kind != "live":
+            emit(say, Message("belt.stopped-early"))
+        emit(say, Message("belt.report", file=Path(summary.run.folder or "", "report.html")))
+    blind = [] if frames.kind == "live" else summary.gaps
+    for gap in (gap for gap in blind if "image" in gap):
+        say(Message("belt.photo-not-judged", photo=gap["image"], reason=gap["reason"]))
     cameras.exit_if_incomplete(job, summary.unreadable, summary.run.frames)
+    if blind:
+        raise typer.Exit(1)
 
 
 @app.command()
 def report(
     run_id: Annotated[int | None, typer.Option("--run", help="Default: the newest run.")] = None,
-    since: Annotated[
+    name: Annotated[str | None, typer.Option(help="Choose the run by its camera's name.")] = None,
+    shift: Annotated[
         datetime | None,
-        typer.Option(
-            formats=cameras.TIME_FORMATS, metavar="TIME", help="Leave out what came before."
-        ),
+        _time_option("Only the shift that holds this time, with every failed bunch's picture."),
     ] = None,
-    shifts: ShiftsOption = _SHIFTS,
+    since: Annotated[datetime | None, _time_option("Leave out what came before.")] = None,
+    until: Annotated[datetime | None, _time_option("Leave out what came after.")] = None,
+    shifts: Annotated[
+        str | None, typer.Option(help="When the day's shifts begin. Default: as in the run.")
+    ] = None,
     out: Annotated[Path, typer.Option(help="A new folder.")] = Path("runs/belt-report"),
+    store: cameras.StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Report a run by hour and shift, from the records. The run may still be going.
 
-    Example: leafscope belt report --since "2026-05-04 06:00" --shifts 06:00,18:00
+    Example: leafscope belt report --shift "2026-05-04 06:00"
     """
-    from leafscope.belt.report import write_belt_report
-    from leafscope.belt.summary import parse_shifts
+    from leafscope.belt.shifts.report import BeltReport, notes_on
+    from leafscope.belt.shifts.summary import shifts_of
+    from leafscope.belt.shifts.timetable import parse_shifts, shift_around
     from leafscope.core.outputs import new_folder
-    from leafscope.records.camera_runs import list_runs
+    from leafscope.records.runs import list_runs
     from leafscope.records.store import open_store
 
-    starts = parse_shifts(shifts)
-    with open_store() as store:
-        runs = list_runs(store, "belt")
-        chosen = next((each for each in runs if run_id in (None, each.id)), None)
-        if chosen is None:
-            known = "; ".join(f"{each.id} on {each.source}" for each in runs[:10]) or "none"
-            raise LeafscopeError(f"the records have no such belt run. The latest are: {known}")
-        folder = new_folder(out)
-        earliest = since.timestamp() if since else None
-        summary = write_belt_report(store, chosen.id, folder, starts, earliest)
+    if shift and (since or until):
+        raise LeafscopeError(Message("belt.shift-or-times"))
+    with open_store(store) as records:
+        runs = list_runs(records, "belt")
+        fitting = (each for each in runs if run_id in (None, each.id) and name in (None, each.name))
+        if (chosen := next(fitting, None)) is None:
+            known = [f"{each.id} {each.name or ''}".strip() for each in runs[:10]]
+            raise LeafscopeError(
+                Message("belt.no-such-run" if runs else "belt.no-runs", runs=known)
+            )
+        starts = parse_shifts(shifts) if shifts else shifts_of(chosen)
+        span = since.timestamp() if since else None, until.timestamp() if until else None
+        if shift:
+            around = shift_around(shift.timestamp(), starts)
+            span = around.start, around.end
+        made, folder = BeltReport(records, chosen.id, starts, *span), new_folder(out)
+        made.write(folder)
+    summary = made.summary
     if as_json:
         show_json(summary.as_record())
     else:
         show_table(
             ["period", "bunches", "qualified", "gaps"],
             (
-                [name, period.bunches, cameras.percent(period.share_qualified), period.gaps]
-                for name, period in (summary.shifts or summary.hours).items()
+                [each.label or key, each.bunches, cameras.percent(each.share_qualified), each.gaps]
+                for key, each in (summary.shifts or summary.hours).items()
             ),
         )
         show(_totals(summary))
-    say(f"Report of run {chosen.id} on {chosen.source}: {folder / 'report.html'}")
+    for note in notes_on(summary.run):
+        say(note)
+    about = {"run": chosen.id, "camera": chosen.name or summary.run.source}
+    say(Message("belt.report-of-run", file=folder / "report.html", **about))
 
 
 @app.command()
 def calibrate(
     data: DataArgument,
     model: cameras.ModelOption = None,
-    limit: LimitOption = 8,
+    limit: Annotated[
+        int, typer.Option(min=1, max=MOST_STEMS, help="This many stems, or more, is unqualified.")
+    ] = 8,
     stem_class: StemClassOption = "stem",
     bunch_class: BunchClassOption = "bunch",
     out: Annotated[Path, typer.Option(help="A new folder.")] = Path("runs/belt-calibration"),
     device: DeviceOption = "cpu",
     as_json: JsonOption = False,
 ) -> None:
-    """Choose --confidence and --inside on val, and score the verdicts on test.
+    """Choose the confidence and the way of joining stems on val, and score the verdicts on test.
 
     Example: leafscope belt calibrate my-bunches --model runs/stems
     """
     if model is None:
-        raise cameras.no_model(*_NO_MODEL)
+        raise LeafscopeError(Message("belt.needs-model"))
     from leafscope.belt import calibration
     from leafscope.belt.rule import Rule
-    from leafscope.core.outputs import new_folder
+    from leafscope.core.outputs import new_folder, write_text
 
     detector = cameras.load_detector(model, calibration.CONFIDENCES[0], device)
     dataset = calibration.held_out_photos(data)
@@ -180,10 +177,16 @@ def calibrate(
     with progress_bar() as bar:
         task = bar.add_task("Detecting", total=sum(map(len, dataset.splits.values())))
         result = calibration.calibrate(dataset, detector, rule, limit, lambda: bar.advance(task))
-    plot = new_folder(out) / "f1.png"
+    folder = new_folder(out)
+    plot, settings = folder / "f1.png", folder / "settings.toml"
     calibration.plot_sweep(result, plot)
+    values = result.options | {"stem_class": stem_class, "bunch_class": bunch_class}
+    write_text(
+        settings, "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in values.items())
+    )
     if as_json:
-        show_json(asdict(result) | {"sweep": result.sweep.tolist(), "plot": str(plot)})
+        sweeps = {"sweep": result.sweep.tolist(), "pixel_sweep": result.pixel_sweep.tolist()}
+        show_json(asdict(result) | sweeps | {"plot": str(plot), "settings": str(settings)})
         return
     scored = [(name, s) for name, s in (("val", result.val), ("test", result.test)) if s]
     show_table(
@@ -194,24 +197,28 @@ def calibrate(
         ),
     )
     if not result.test:
-        show("There are no test photos, and val's figures flatter the choice made on them.")
-    show(f"Give `belt run`: --confidence {result.confidence} --inside {result.inside}")
-    say(f"Plot: {plot}")
+        show(Message("belt.no-test-photos"))
+    options = " ".join(f"--{key} {value}" for key, value in result.options.items())
+    show(Message("belt.give-to-run", options=options, file=settings))
+    say(Message("belt.plot", file=plot))
 
 
-def _describe(bunch: dict[str, Any]) -> str:
+def _describe(bunch: dict[str, Any]) -> Message:
     where = bunch.get("image") or (bunch["clock"] or "")[:19] or f"{bunch['time']:.1f} s"
-    rate = f", rate {bunch['rate']:.0f}%" if bunch["rate"] else ""
-    stems = bunch["stems"] if bunch["whole"] else f"at least {bunch['stems']}"
-    return f"{where}: {stems} stems{rate}: {bunch['verdict']}"
+    about = {"where": where, "count": bunch["stems"], "verdict": _VERDICTS[bunch["verdict"]]}
+    if bunch["rate"]:
+        return Message("belt.bunch-with-rate", rate=100 * bunch["limit"] / bunch["stems"], **about)
+    return Message("belt.bunch" if bunch["whole"] else "belt.part-of-bunch", **about)
 
 
-def _totals(summary: "Summary") -> str:
-    total = summary.total.as_record()
-    counts = ", ".join(
-        f"{total[key]} {key}" for key in ("qualified", "unqualified", "undetermined")
-    )
-    gaps = f"; {total['gaps']} gaps of {total['gap_seconds']} s in all" if total["gaps"] else ""
-    return (
-        f"{total['bunches']} bunches: {counts}{gaps}{' (simulated model)' * summary.run.simulated}."
-    )
+def _totals(summary: "Summary") -> Message:
+    total = summary.total
+    line = Message("belt.totals", count=total.bunches, **{v: total.verdicts[v] for v in _VERDICTS})
+    if total.gaps:
+        line = Message(
+            "belt.totals-and-gaps", totals=line, count=total.gaps, seconds=total.gap_seconds
+        )
+    if summary.since:
+        since = f"{datetime.fromtimestamp(summary.since):%Y-%m-%d %H:%M}"
+        line = Message("belt.totals-since", time=since, totals=line)
+    return Message("belt.totals-simulated", totals=line) if summary.run.simulated else line

@@ -1,13 +1,15 @@
 """What `scout` and `belt` share on the command line."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from leafscope.cli.output import say
+from leafscope.cli.output import say, worded
 from leafscope.cli.running import Result, run_job
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 if TYPE_CHECKING:
     from leafscope.inference.detector import Detector
@@ -23,13 +25,8 @@ SourceArgument = Annotated[
     ),
 ]
 ModelOption = Annotated[str | None, typer.Option(help="A model's file, or a bundled one's name.")]
-MqttOption = Annotated[
-    str | None,
-    typer.Option(envvar="LEAFSCOPE_MQTT", help="mqtt://[user:password@]host[:port][/prefix]"),
-]
-VideoOption = Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")]
-SecondsOption = Annotated[
-    float | None, typer.Option(min=0, max=10**6, help="Stop after this long. Ctrl-C also stops.")
+StoreOption = Annotated[
+    Path | None, typer.Option(help="The records database. Default: the user's own.")
 ]
 TIME_FORMATS = [
     "%Y-%m-%d %H:%M",
@@ -38,12 +35,6 @@ TIME_FORMATS = [
     "%Y-%m-%dT%H:%M",
     "%Y-%m-%d",
 ]
-StartOption = Annotated[
-    datetime | None,
-    typer.Option(
-        formats=TIME_FORMATS, metavar="TIME", help='When a video began: "2026-05-04 06:00".'
-    ),
-]
 
 
 class CameraJob(Protocol):
@@ -51,30 +42,26 @@ class CameraJob(Protocol):
     monitor: "Monitor"
 
 
-def no_model(labelled: str, demo: str) -> LeafscopeError:
-    return LeafscopeError(
-        f"this needs --model, and leafscope ships none for real leaves. Label {labelled} in "
-        "your own photos, run `leafscope train DATA --out runs/mine`, and give --model runs/mine. "
-        f"To try it on simulated scenes: `leafscope demo`, which uses --model {demo}"
-    )
-
-
 def load_detector(model: str, confidence: float | None, device: str) -> "Detector":
     from leafscope.inference.detector import Detector
-    from leafscope.inference.model_file import SIMULATED_NOTE
+    from leafscope.inference.limits import weakness
 
     detector = Detector(model, confidence=confidence, device=device)
     if detector.card.simulated:
-        say(SIMULATED_NOTE)
+        say(Message("inference.limit-simulated"))
+    if why := weakness(detector.card):
+        say(why)
     return detector
 
 
 def run_camera_job(job: "Job[Result]", monitor: "Monitor", seconds: float | None) -> Result:
     result = run_job(
-        job, lambda: "Camera lost" if monitor.outage else f"{monitor.fps:.1f} FPS", seconds
+        job,
+        lambda: worded(monitor.outage.reason) if monitor.outage else f"{monitor.fps:.1f} FPS",
+        seconds,
     )
     if monitor.fps:
-        say(f"Read {monitor.frames} frames, the last at {monitor.fps:.1f} FPS.")
+        say(Message("video.frames-read", count=monitor.frames, fps=monitor.fps))
     return result
 
 
@@ -82,10 +69,10 @@ def percent(share: float | None) -> str | None:
     return None if share is None else f"{share:.1%}"
 
 
-def exit_if_incomplete(job: CameraJob, unreadable: list[str], frames: int) -> None:
+def exit_if_incomplete(job: CameraJob, unreadable: Sequence[Message], frames: int) -> None:
     for message in unreadable:
-        say(f"Could not read {message}")
+        say(Message("video.could-not-read", cause=message))
     if job.source.kind == "live" and not job.monitor.frames:
-        raise LeafscopeError(f"no frame came from {job.source.label}")
+        raise LeafscopeError(Message("video.no-frame-came", camera=job.source.label))
     if unreadable:
         raise typer.Exit(1 if frames else 2)

@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leafscope.cli import belt as belt_command
 from leafscope.cli import cameras
 from leafscope.cli.output import DeviceOption, say, show
-from leafscope.cli.survey.options import Store
+from leafscope.cli.printing import outlive_the_terminal, printing_aside
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
 
 if TYPE_CHECKING:
     from leafscope.web.server import Server
 
 PORT = 8765
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 for any.")]
+_CALIBRATED = "From `belt calibrate`."
 _SOURCES = "a USB camera's number, an RTSP or HTTP address, or a video"
 
 
@@ -48,17 +49,31 @@ def serve(
     ] = None,
     belt_model: Annotated[str | None, typer.Option(help="The model for the belt.")] = None,
     belt_confidence: Annotated[
-        float | None, typer.Option(min=0.001, max=1, help="From `belt calibrate`.")
+        float | None, typer.Option(min=0.001, max=1, help=_CALIBRATED)
     ] = None,
-    inside: Annotated[float, typer.Option(help="From `belt calibrate`.")] = 0.7,
-    stem_class: belt_command.StemClassOption = "stem",
-    bunch_class: belt_command.BunchClassOption = "bunch",
-    shifts: belt_command.ShiftsOption = "06:00,14:00,22:00",
-    mqtt: cameras.MqttOption = None,
+    cameras_file: Annotated[
+        Path | None,
+        typer.Option("--cameras", help="A TOML file of belt cameras, in the place of --belt."),
+    ] = None,
+    inside: Annotated[float | None, typer.Option(help=_CALIBRATED)] = None,
+    join: Annotated[str | None, typer.Option(metavar="boxes|pixels", help=_CALIBRATED)] = None,
+    threshold: Annotated[float | None, typer.Option(help=_CALIBRATED)] = None,
+    stem_class: Annotated[str | None, typer.Option(help="The model's name for a stem.")] = None,
+    bunch_class: Annotated[str | None, typer.Option(help="The model's name for a bunch.")] = None,
+    shifts: Annotated[
+        str | None, typer.Option(help="When the day's shifts begin. Default: 06:00,14:00,22:00.")
+    ] = None,
+    resolution: Annotated[
+        str | None, typer.Option(metavar="WxH", help="That of the belt's USB camera.")
+    ] = None,
+    mqtt: Annotated[
+        str | None,
+        typer.Option(envvar="LEAFSCOPE_MQTT", help="mqtt://[user:password@]host[:port][/prefix]"),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="For uploads and results. Default: beside the store.")
     ] = None,
-    store: Store = None,
+    store: cameras.StoreOption = None,
     device: DeviceOption = "cpu",
 ) -> None:
     """Show every job in a browser, and offer an HTTP API. It needs no internet.
@@ -66,17 +81,15 @@ def serve(
     \b
     Example: leafscope serve --folder /mnt/drone
              leafscope serve --belt rtsp://camera.example/stream --belt-model runs/stems
+             leafscope serve --cameras cameras.toml
     """
-    if belt is not None and belt_model is None:
-        raise LeafscopeError("--belt needs --belt-model. To try it: leafscope demo --serve")
-    if belt is None and belt_model is not None:
-        raise LeafscopeError("--belt-model needs --belt, the camera")
-    if scout is not None and scout_model is None:
-        raise LeafscopeError("--scout needs --scout-model. To try it: leafscope demo --serve")
-    from leafscope.belt.rule import Rule
-    from leafscope.belt.summary import parse_shifts
+    if belt is not None and cameras_file:
+        raise LeafscopeError(Message("belt.belt-or-cameras"))
+    if belt is None and not cameras_file and belt_model is not None:
+        raise LeafscopeError(Message("belt.model-needs-camera"))
+    from leafscope.belt.settings import CameraSettings, LineSettings, read_cameras
+    from leafscope.belt.shifts.timetable import parse_shifts
     from leafscope.inference.video.sources import open_source
-    from leafscope.records.mqtt import Broker
     from leafscope.records.store import default_store_path
     from leafscope.web.access import Access
     from leafscope.web.belt.line import BeltOptions
@@ -86,30 +99,40 @@ def serve(
 
     store = store or default_store_path()
     access = Access.of(host, allow_host or (), token, beside(store, "token"))
-    line = walks = None
-    if belt and belt_model:
-        rule, broker = Rule(inside, stem_class, bunch_class), Broker(mqtt) if mqtt else None
-        line = BeltOptions(open_source(belt), belt_model, belt_confidence, rule, broker)
-    if scout_model:
+    rule = {"confidence": belt_confidence, "inside": inside, "join": join, "threshold": threshold}
+    names = {"model": belt_model, "stem_class": stem_class, "bunch_class": bunch_class}
+    given = {**rule, **names, "shifts": shifts, "mqtt": mqtt, "resolution": resolution}
+    shared = {key: value for key, value in given.items() if value is not None}
+    listed = read_cameras(cameras_file, shared) if cameras_file else []
+    listed += [CameraSettings.load(source=belt, **shared)] if belt else []
+    lines = [
+        BeltOptions(open_source(each.source, resolution=each.size), each.model, each)
+        for each in listed
+    ]
+    walks = None
+    if scout or scout_model:
         walks = ScoutOptions(scout_model, open_source(scout) if scout else None, healthy or ())
-    options = Options(
-        store,
-        out or beside(store, "web"),
-        folders=folder or (),
-        models=model or (),
-        device=device,
-        belt=line,
-        scout=walks,
-        shifts=parse_shifts(shifts),
-        notify=say,
-    )
-    server = Server(Station(options), access, host, port)
-    if access.token:
-        say("Whoever has this link can use the page. Its traffic is not encrypted.")
-    run_server(server, f"/?token={access.token}" if access.token else "/")
+    if any(line.source.kind == "live" for line in lines):
+        outlive_the_terminal()
+    with printing_aside() as later:
+        options = Options(
+            store,
+            out or beside(store, "web"),
+            folders=folder or (),
+            models=model or (),
+            device=device,
+            belt=lines,
+            scout=walks,
+            shifts=parse_shifts(shifts or LineSettings().shifts),
+            notify=lambda message: later(say, message),
+        )
+        server = Server(Station(options), access, host, port)
+        if access.token:
+            say(Message("video.link-is-the-key"))
+        run_server(server, f"/?token={access.token}" if access.token else "/")
 
 
 def run_server(server: "Server", path: str) -> None:
-    show(f"Open {server.address}{path}")
-    say("Ctrl-C ends it.")
+    show(Message("video.open-page", address=server.address + path))
+    say(Message("video.ctrl-c-ends-it"))
     server.run()

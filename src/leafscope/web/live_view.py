@@ -32,7 +32,9 @@ class LiveView:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         self._waiting += 1
         try:
-            while not self._monitor.outage and time.monotonic() < deadline:
+            while (
+                self._monitor.raw is not None or not self._monitor.outage
+            ) and time.monotonic() < deadline:
                 async with self._drawing:
                     if time.monotonic() >= self._due and self._monitor.frames != self._frame:
                         await asyncio.to_thread(self._draw)

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from leafscope.belt.summary import DEFAULT_SHIFTS, Shifts
-from leafscope.records.recorder import Outputs
+from leafscope.belt.shifts.timetable import DEFAULT_SHIFTS, Shifts
+from leafscope.core.messages import Message
 from leafscope.web.belt.line import BeltLine, BeltOptions
+from leafscope.web.belt.lines import Lines
 from leafscope.web.files.uploads import Limits
 from leafscope.web.scout.scouting import Scouting, ScoutOptions
 from leafscope.web.services import Services
@@ -25,11 +26,11 @@ class Options:
     folders: Sequence[Path] = ()
     models: Sequence[str] = ()
     device: str = "cpu"
-    belt: BeltOptions | None = None
+    belt: BeltOptions | Sequence[BeltOptions] | None = None
     scout: ScoutOptions | None = None
     shifts: Shifts = DEFAULT_SHIFTS
     limits: Limits = field(default_factory=Limits)
-    notify: Callable[[str], object] = lambda message: None
+    notify: Callable[[Message | str], object] = lambda message: None
 
 
 class Station(Services):
@@ -47,19 +48,20 @@ class Station(Services):
         self.surveying = Surveying(self)
         self.scouting = Scouting(self, options.scout)
         self.teaching = Teaching(self)
-        self.line: BeltLine | None = None
-        if belt := options.belt:
-            detector = self.models.detector(self.models.add(belt.model), belt.confidence)
-            outputs = Outputs(self.out / "belt", self.store, belt.mqtt, notify=self.notify)
-            preferences = beside(self.store, "settings.json")
-            self.line = BeltLine(belt, detector, outputs, self.tasks, preferences, self.shifts)
+        belts = [options.belt] if isinstance(options.belt, BeltOptions) else options.belt or ()
+        self.lines = Lines(self, belts, self.shifts)
+        self.line: BeltLine | None = next(iter(self.lines.all), None)
 
     def start(self) -> None:
         """A line must be watched again after a power cut, with nobody there to press a button."""
         self.surveying.resume()
         self.teaching.resume()
-        if self.line:
-            self.line.start()
+        for line in self.lines.all:
+            line.start()
+
+    def close(self) -> None:
+        self.surveying.close()
+        super().close()
 
 
 def beside(store: Path, name: str) -> Path:

@@ -12,8 +12,10 @@ import av
 import cv2
 import numpy as np
 
+from leafscope.core.arrays import as_rgb
 from leafscope.core.detections import Detections
 from leafscope.inference.model_file import ModelCard
+from leafscope.inference.video.frames import Frame, Outage
 
 
 def wait_until(condition, seconds=60):
@@ -60,6 +62,11 @@ def strip(counts, *, pitch=70, width=160, height=96, top=24):
 def pan(row, lefts=None, width=160):
     lefts = range(0, row.shape[1] - width, 8) if lefts is None else lefts
     return [row[:, left : left + width] for left in lefts]
+
+
+def noisy(pixels, random=np.random.default_rng(0)):  # noqa: B008
+    """As a sensor gives it, so that a belt at rest is no frozen picture."""
+    return cv2.add(np.ascontiguousarray(pixels), random.integers(0, 12, pixels.shape, np.uint8))
 
 
 def blobs(mask):
@@ -157,7 +164,7 @@ class Camera:
             "SETUP": "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n",
         }
         method = None
-        while method != "PLAY":
+        while method != "PLAY" or self.status != "200 OK":
             if not (lines := self._read_request(reader)):
                 return
             method = lines[0].split()[0]
@@ -177,3 +184,26 @@ class Camera:
             stream.height, stream.width = self.picture().shape[:2]
             for pixels in self._pictures():
                 rtp.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+
+
+class Script:
+    """A live source that gives each of its pictures and outages, however slow its reader is.
+
+    A number among them sets the clock, which otherwise keeps the pace of the frames.
+    """
+
+    kind, length, label, identity = "live", None, "script", "script"
+
+    def __init__(self, items, fps=10):
+        self._items, self._fps = items, fps
+
+    def read(self, stop, skip=0):
+        began = clock = time.time()
+        for item in self._items:
+            if isinstance(item, int | float):
+                clock = item
+            elif isinstance(item, Outage):
+                yield item
+            else:
+                yield Frame(as_rgb(np.ascontiguousarray(item)), skip, began, clock)
+                skip, began, clock = skip + 1, began + 1 / self._fps, clock + 1 / self._fps

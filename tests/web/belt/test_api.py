@@ -6,13 +6,15 @@ import sys
 import threading
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from leafscope import Detector, LeafscopeError
 from leafscope.belt.job import BeltJob
+from leafscope.belt.limits import CameraLimit
+from leafscope.core.images import read_image
 from leafscope.records.recorder import Outputs
-from leafscope.web.belt.preferences import read_preferences
-from tests.web.rig import PATIENCE, HandCamera, bunch, client_of, png, serving, until
+from tests.web.rig import PATIENCE, HandCamera, bunch, client_of, png, serving, until, write_model
 
 
 def word_on(served, path="/belt"):
@@ -36,20 +38,23 @@ def test_the_limit_and_the_run_survive_a_restart(options):
         assert served.http.post("/api/belt/start").status_code == 202
         assert served.http.post("/api/belt/start").status_code == 409
         assert served.json("/api/belt")["limit"] == 5
+        options.belt.source.show(bunch(1))
+        gap = until(lambda: served.json("/api/runs/1/events", kind="gap"))[-1]
+        assert (gap["reason"], gap["stopped"]) == ("someone pressed Stop", True)
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"format_version": 2}', "upgrade"),
+        ('{"format_version": 3}', "upgrade"),
         ('{"format_version": 1, "belt_limits": {"a": 0}}', "damaged"),
         ("[", "damaged"),
     ],
 )
 def test_settings_that_cannot_be_read_never_become_the_default(tmp_path, text, words):
-    (tmp_path / "settings.json").write_text(text)
+    (tmp_path / "records-settings.json").write_text(text)
     with pytest.raises(LeafscopeError, match=words):
-        read_preferences(tmp_path / "settings.json")
+        CameraLimit("a", tmp_path / "records.sqlite")
 
 
 def test_a_line_that_another_process_runs_is_followed_through_the_store(options, models):
@@ -57,7 +62,7 @@ def test_a_line_that_another_process_runs_is_followed_through_the_store(options,
     job = BeltJob(camera, Detector(models.stems), Outputs(options.out / "own", options.store))
     with serving(replace(options, belt=None, scout=None)) as served:
         assert "--belt-model" in served.http.get("/belt").text
-        assert "--scout-model" in served.http.get("/scout").text
+        assert "Scouting needs a model" in served.http.get("/scout").text
         thread = threading.Thread(target=job.run)
         thread.start()
         try:
@@ -65,6 +70,8 @@ def test_a_line_that_another_process_runs_is_followed_through_the_store(options,
             until(lambda: job.monitor.frames)
             # A fresh frame each time, since a line that falls silent is taken to have stopped.
             until(lambda: word_on(served) == "Unqualified" or camera.show(bunch(9)))
+            served.http.put("/api/belt/limit?run=1", json={"limit": 12}).raise_for_status()
+            assert job.limit == 12 and "Limit now: 12" in served.http.get("/belt").text
             camera.unplug()
             until(lambda: word_on(served) == "Camera lost")
         finally:
@@ -107,3 +114,52 @@ def test_the_command_serves_and_ends_in_good_order(models, tmp_path):
             process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 0
+
+
+def test_a_line_with_no_model_shows_its_camera_and_takes_up_one_from_the_page(options, models):
+    options = replace(options, models=[models.stems], belt=replace(options.belt, model=None))
+    other, camera = (
+        write_model(options.store.with_name("newer.onnx"), ("stem", "bunch")),
+        options.belt.source,
+    )
+    with serving(replace(options, models=[models.stems, str(other)])) as served:
+        line = served.station.line
+        camera.show(bunch(9))
+        until(lambda: line.newest_frame() is not None)
+        assert word_on(served) == "No model yet"
+        for step, (path, name) in enumerate([("", "stems"), ("", "newer"), ("/back", "stems")], 1):
+            ask = served.http.post if path else served.http.put
+            ask(f"/api/models/uses/belt{path}", json={"model": name}).raise_for_status()
+            camera.show(bunch(9))
+            until(lambda step=step: len(line.snapshots()) == step)
+            assert served.json("/api/runs/1")["run"]["model"].endswith(f"{name}.onnx")
+        gaps = served.json("/api/runs/1/events", kind="gap")
+        assert [gap["reason_code"] for gap in gaps] == ["belt.model-changed"] * 2
+        assert np.abs(read_image(line.snapshots()[0]) - bunch(9).astype(int)).mean() < 2
+
+
+def test_any_shift_has_its_totals_and_files_while_the_line_runs(served, options):
+    for stems in 3, 9:
+        options.belt.source.show(bunch(stems))
+    until(
+        lambda: (
+            len(served.json("/api/runs/1/events", kind="bunch")) == 2
+            if served.json("/api/belt")["run"]
+            else None
+        )
+    )
+    (shift,) = served.json("/api/runs/1/shifts")
+    address = f"/api/runs/1/shifts/{shift['start']}"
+    assert served.json(address) == served.json("/api/runs/1/shifts/now")
+    assert (shift["bunches"], shift["share_qualified"]) == (2, 0.5)
+    assert [each["stems"] for each in served.json(f"{address}/failures")] == [9]
+    assert "尚未结束" in served.http.get(f"{address}/files/report.zh.html").text
+    assert served.json("/api/runs/1/shifts/2021-01-01T00:00")["bunches"] == 0
+    for path, status in {
+        f"{address}/files/events.jsonl": 404,
+        "/api/runs/1/shifts/0001-01-01T00:00": 400,
+        "/api/runs/1/shifts/soon": 422,
+        "/api/belt?camera=other": 404,
+        "/belt/1/shifts?day=9999-12-31": 400,
+    }.items():
+        assert served.http.get(path).status_code == status, path

@@ -15,7 +15,7 @@ from leafscope.core.messages import Message, verbatim
 from leafscope.inference.video import addresses
 from leafscope.inference.video.frames import Source, own_copy
 from leafscope.inference.video.live import CameraLostError, LiveSource
-from leafscope.inference.video.recordings import check_video, upright
+from leafscope.inference.video.video_files import check_video, open_container, upright
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _TIMEOUT_SECONDS = 5
@@ -64,8 +64,8 @@ def _is_usb(text: str) -> bool:
 def _stream(address: str, label: str) -> Iterator[av.VideoFrame]:
     # PyAV's errors quote the address, so only their `strerror` may leave this function.
     try:
-        with av.open(
-            address, options=_STREAM_OPTIONS, timeout=_TIMEOUT_SECONDS, metadata_errors="replace"
+        with open_container(
+            address, options=_STREAM_OPTIONS, timeout=_TIMEOUT_SECONDS
         ) as container:
             if not container.streams.video:
                 raise CameraLostError(Message("video.stream-without-video"))

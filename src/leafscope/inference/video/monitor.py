@@ -21,7 +21,7 @@ class Monitor:
         self.frames = 0
         self.fps = 0.0
         self.outage: Outage | None = None
-        """Set while the camera is lost."""
+        """Set while the camera is lost, or blind."""
         self.raw: Pixels | None = None
         """The newest frame, with nothing drawn on it."""
         self.simulated = simulated

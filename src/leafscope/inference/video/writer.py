@@ -42,9 +42,9 @@ class VideoWriter:
         options = {"preset": "veryfast", "tune": "zerolatency", "g": "50"}
         stream = container.add_stream("libx264", rate=25, options=options)
         # H.264 needs even sides. The encoder scales each frame to these.
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = _TICK
+        codec = stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         return container
 
 

@@ -1,99 +1,125 @@
-"""What the belt's page says of a run, whether this server or a terminal is making it."""
+"""What a belt's board says, whether this server or a terminal is making the run."""
 
-import itertools
 import sqlite3
 import time
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
+from urllib.parse import urlencode
 
-from leafscope.belt.summary import Shifts, Summary, shift_around, summarise
-from leafscope.records.camera_runs import CameraRun, list_runs
-from leafscope.records.events import Record, read_events, read_gaps
+from leafscope.belt.job import SIMULATED
+from leafscope.belt.limits import CameraLimit
+from leafscope.belt.shifts.report import notes_on
+from leafscope.core.messages import Message
+from leafscope.records.camera_runs import CameraRun, list_runs, read_run
+from leafscope.records.events import Record, message_in, newest_event, open_outage, unix_time
+from leafscope.records.runs import NoSuchRunError
 from leafscope.web.belt.line import BeltLine
-from leafscope.web.errors import NotFoundError
-from leafscope.web.files.result_files import own_file
+from leafscope.web.station import Station
 
-State: TypeAlias = Literal["starting", "watching", "camera_lost", "stopped", "failed", "finished"]
+State: TypeAlias = Literal[
+    "starting", "watching", "camera_lost", "no_model", "stopped", "failed", "finished"
+]
 _SILENT_SECONDS = 15
 _VERDICT_SECONDS = 120
-_BUNCHES_CHARTED = 40
+
+
+@dataclass(frozen=True)
+class Belt:
+    """A run, or one of this server's lines, or both."""
+
+    run: CameraRun | None
+    line: BeltLine | None = None
+
+    @property
+    def name(self) -> str:
+        if self.line:
+            return self.line.settings.name or (self.run and self.run.name) or self.line.name
+        return (self.run.name or self.run.source) if self.run else ""
+
+    @property
+    def query(self) -> str:
+        """What chooses it in an address."""
+        own = {"camera": self.line.name} if self.line else {"run": self.run and self.run.id}
+        return urlencode(own, errors="replace")
+
+    def limit(self, station: Station) -> CameraLimit | None:
+        """A recording that a terminal has judged has none to set."""
+        if self.line or not (self.run and self.run.source_kind == "live" and self.run.identity):
+            return self.line.limit if self.line else None
+        return CameraLimit(self.run.identity.removesuffix(SIMULATED), station.store)
 
 
 @dataclass(frozen=True)
 class Board:
     state: State
+    trouble: Message | None = None
+    lost_since: float | None = None
     bunch: Record | None = None
     """The latest, while it is recent enough to act on."""
-    trouble: str | None = None
-    lost_since: float | str | None = None
+    notes: list[Message] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Shift:
-    span: tuple[float, float] | None
-    """None for a recording, which is shown whole."""
-    summary: Summary
-    latest: list[Record]
-    failures: list[Record]
+def find_belt(
+    store: sqlite3.Connection, station: Station, run_id: int | None, camera: str | None
+) -> Belt:
+    """The one asked for, or else this server's first, or else the newest run."""
+    if run_id is not None:
+        if (run := read_run(store, run_id)).job != "belt":
+            raise NoSuchRunError(run_id)
+        return Belt(run, station.lines.of_run(run_id))
+    if camera is None and not station.line:
+        return Belt(next(iter(list_runs(store, "belt", 1)), None))
+    line = station.lines.named(camera)
+    try:
+        return Belt(read_run(store, line.run_id or 0), line)
+    except NoSuchRunError:
+        return Belt(None, line)
 
 
-def shown_run(
-    store: sqlite3.Connection, line: BeltLine | None, asked: int | None
-) -> tuple[CameraRun | None, BeltLine | None]:
-    """The run asked for, or this server's, or the newest; and the line if the run is its own."""
-    runs = {run.id: run for run in list_runs(store, "belt")}
-    if line and asked in (None, line.job.run_id):
-        return runs.get(line.job.run_id or 0), line
-    if asked is not None and asked not in runs:
-        raise NotFoundError(f"the records have no run {asked}")
-    return runs.get(asked or max(runs, default=0)), None
+def line_board(line: BeltLine) -> Board:
+    """From memory alone, so that a store in trouble does not hide it."""
+    task, outage = line.task, line.monitor.outage
+    if task is None or task.state == "cancelled":
+        return Board("stopped")
+    if task.cause:
+        return Board("failed", task.cause)
+    if not task.is_running:
+        return Board("finished" if line.job else "no_model")
+    if outage:
+        is_timed = line.source.kind == "live"
+        return Board(
+            "camera_lost", Message.from_json(outage.reason), outage.start if is_timed else None
+        )
+    return Board("no_model" if not line.job else "watching" if line.monitor.frames else "starting")
 
 
-def line_state(line: BeltLine) -> State:
-    if line.task is None or line.task.state == "cancelled":
-        return "stopped"
-    if not line.task.is_running:
-        return "failed" if line.task.state == "failed" else "finished"
-    if line.job.monitor.outage:
-        return "camera_lost"
-    return "watching" if line.job.monitor.frames else "starting"
+def read_board(store: sqlite3.Connection, belt: Belt) -> Board:
+    """A bunch that was judged as the picture was lost is shown too, under the warning."""
+    run, job = belt.run, belt.line.job if belt.line else None
+    board = line_board(belt.line) if belt.line else _stored_board(store, run)
+    bunch = (job.latest if job else None) or (newest_event(store, run.id, "bunch") if run else None)
+    if run and run.source_kind != "live":
+        bunch = bunch if board.state == "watching" else None
+    elif (
+        bunch and bunch["clock"] and abs(time.time() - unix_time(bunch["clock"])) > _VERDICT_SECONDS
+    ):
+        bunch = None
+    notes = [*(notes_on(run) if run else ()), *(job.warnings if job else ())]
+    return replace(board, bunch=bunch, notes=notes)
 
 
-def read_board(store: sqlite3.Connection, run: CameraRun | None, line: BeltLine | None) -> Board:
-    if line:
-        if (outage := line.job.monitor.outage) and line_state(line) == "camera_lost":
-            return Board("camera_lost", None, outage.reason, outage.start)
-        if (state := line_state(line)) != "watching":
-            return Board(state, trouble=line.task.trouble if line.task else None)
+def _stored_board(store: sqlite3.Connection, run: CameraRun | None) -> Board:
     if run is None:
         return Board("starting")
-    is_live, now = run.source_kind == "live", time.time()
-    if not line:
-        if run.finished or not is_live:
-            return Board("finished" if run.finished and not is_live else "stopped")
-        if (gaps := read_gaps(store, run.id, since=now)) and gaps[-1]["end"] is None:
-            return Board("camera_lost", None, gaps[-1]["reason"], gaps[-1]["start"])
-        if now - (run.watched_until or 0) > _SILENT_SECONDS:
-            return Board("stopped")
-    bunch = next(read_events(store, run.id, "bunch", newest_first=True), None)
-    if bunch and is_live and bunch["clock"]:
-        age = now - datetime.fromisoformat(bunch["clock"]).timestamp()
-        bunch = bunch if age < _VERDICT_SECONDS else None
-    return Board("watching", bunch)
-
-
-def read_shift(store: sqlite3.Connection, run: CameraRun, shifts: Shifts) -> Shift:
-    """The shift under way or, for a line that has stopped, its last."""
-    span = None
-    if run.source_kind == "live":
-        span = shift_around(run.finished or time.time(), shifts)
-    summary = summarise(store, run.id, shifts, span[0] if span else None)
-    newest = read_events(store, run.id, "bunch", newest_first=True)
-    latest = list(itertools.islice(newest, min(_BUNCHES_CHARTED, summary.total.bunches)))
-    # The quota may have taken a snapshot.
-    failures = [
-        bunch if own_file(run.folder, bunch["snapshot"] or "") else bunch | {"snapshot": None}
-        for bunch in summary.failures
-    ]
-    return Shift(span, summary, latest[::-1], failures)
+    if run.status == "failed":
+        return Board("failed", run.cause)
+    if run.status != "running":
+        is_whole = run.status == "done" and run.source_kind != "live"
+        return Board("finished" if is_whole else "stopped")
+    if outage := open_outage(store, run.id):
+        since = unix_time(outage["start"]) if outage["start"] else None
+        return Board("camera_lost", message_in(outage, "reason"), since)
+    is_silent = (
+        run.source_kind == "live" and time.time() - (run.watched_until or 0) > _SILENT_SECONDS
+    )
+    return Board("stopped" if is_silent else "watching")

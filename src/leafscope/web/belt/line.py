@@ -1,63 +1,148 @@
-"""The belt that this server watches."""
+"""One camera that this server watches."""
 
+import logging
 import threading
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from leafscope.belt.job import BeltJob
-from leafscope.belt.rule import DEFAULT_LIMIT, Rule, check_limit
-from leafscope.belt.summary import Shifts
-from leafscope.inference.video.frames import Finder, Source
-from leafscope.records.mqtt import Broker
+from leafscope.belt.judging.gaps import PRESSED_STOP
+from leafscope.belt.judging.snapshots import unmarked_snapshots
+from leafscope.belt.limits import CameraLimit
+from leafscope.belt.running import broker_of, line_job
+from leafscope.belt.settings import LineSettings
+from leafscope.core.arrays import Pixels
+from leafscope.core.detections import Detections
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message, message_of
+from leafscope.inference.video.frames import Finder, Frame, Outage, Source
+from leafscope.inference.video.live import LiveSource
+from leafscope.inference.video.monitor import Monitor
+from leafscope.records.camera_runs import read_run
 from leafscope.records.recorder import Outputs
-from leafscope.web.belt.preferences import keep_belt_limit, read_preferences
+from leafscope.records.store import open_store
 from leafscope.web.live_view import LiveView
-from leafscope.web.tasks import Task, Tasks
+from leafscope.web.services import Services
+from leafscope.web.tasks import Task
+
+_RETRY_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class BeltOptions:
     source: Source
-    model: str
-    confidence: float | None = None
-    rule: Rule = field(default_factory=Rule)
-    mqtt: Broker | None = None
+    model: str | None
+    settings: LineSettings = field(default_factory=LineSettings)
 
 
 class BeltLine:
+    """With no model yet it only shows the camera's picture, from which one can be taught."""
+
     def __init__(
-        self,
-        options: BeltOptions,
-        detector: Finder,
-        outputs: Outputs,
-        tasks: Tasks,
-        preferences: Path,
-        shifts: Shifts,
+        self, options: BeltOptions, detector: Finder | None, services: Services, folder: Path
     ) -> None:
-        self.source, self._rule, self._detector = options.source, options.rule, detector
-        self._outputs, self._tasks, self._shifts = outputs, tasks, shifts
-        self._preferences = preferences
-        self._lock = threading.Lock()
-        limit = read_preferences(preferences).belt_limits.get(self.source.label, DEFAULT_LIMIT)
-        # Made now, so that a model without stems is refused before the server listens.
-        self.job = self._new_job(limit)
-        self.view = LiveView(self.job.monitor)
+        self.source, self.settings, self._services = options.source, options.settings, services
+        self.name = self.settings.name or self.source.label
+        if isinstance(self.source, LiveSource):
+            self.source.is_trusted = True  # Nobody is there to start it again.
+        broker = broker_of(self.settings)
+        self._outputs = Outputs(folder, services.store, broker, notify=services.notify)
+        camera = self.source.identity if self.source.kind == "live" else None
+        self.limit = CameraLimit(camera or self.source.label, services.store)
+        if self.settings.limit:
+            self.limit.propose(self.settings.limit)
+        self._lock = threading.RLock()
         self.task: Task | None = None
+        self.job: BeltJob | None = None
+        self._earlier_run: int | None = None
+        # Made now, so that a model without stems is refused before the server listens.
+        self._prepare(detector)
+
+    @property
+    def run_id(self) -> int | None:
+        return (self.job and self.job.run_id) or self._earlier_run
 
     def start(self) -> Task:
         with self._lock:
-            job = self._new_job(self.job.limit)
-            task = self._tasks.start(
-                "belt", None, lambda own: job.run(own.advance_to), self.source.length, job.stop
-            )
-            self.job, self.view, self.task = job, LiveView(job.monitor), task
-            return task
+            if not (self.task and self.task.is_running):
+                self._prepare(self._detector)
+            work = self._judge if self.job else self._only_show
+            kind, length = f"belt {self.name}", self.source.length
+            self.task = self._services.tasks.start(kind, None, work, length, self._shut_down)
+            return self.task
+
+    def stop(self, why: Message = PRESSED_STOP) -> None:
+        if self.job:
+            self.job.stop(why)
+        if self.task:
+            self.task.cancel()
+
+    def use(self, detector: Finder) -> None:
+        """A line that someone has stopped stays so."""
+        with self._lock:
+            was_on = self.task and (self.task.is_running or not self.job)
+            if self.task:
+                self.stop(Message("belt.model-changed"))
+                self.task.thread.join()
+            self._prepare(detector)
+            if was_on:
+                self.start()
 
     def set_limit(self, limit: int) -> None:
-        with self._lock:
-            keep_belt_limit(self._preferences, self.source.label, check_limit(limit))
+        self.limit.set(limit)
+        if self.job:
             self.job.limit = limit
 
-    def _new_job(self, limit: int) -> BeltJob:
-        parts = self.source, self._detector, self._outputs
-        return BeltJob(*parts, limit=limit, rule=self._rule, shifts=self._shifts)
+    def newest_frame(self) -> Pixels | None:
+        return self.monitor.raw if self.task and self.task.is_running else None
+
+    def snapshots(self) -> list[Path]:
+        """Of failed bunches, newest first, with nothing drawn on them."""
+        with open_store(self._services.store) as store:
+            try:
+                folder = read_run(store, self.run_id or 0).folder
+            except LeafscopeError:
+                return []
+        return unmarked_snapshots(folder) if folder else []
+
+    def _prepare(self, detector: Finder | None) -> None:
+        limit = None if self.source.kind == "live" else self.limit.get()
+        parts = self._outputs, self.settings, limit
+        job = line_job(self.source, detector, *parts) if detector else None
+        self._earlier_run, self.job = self.run_id, job
+        self.monitor = job.monitor if job else Monitor(simulated=False)
+        self._detector, self.view = detector, LiveView(self.monitor)
+
+    def _shut_down(self) -> None:
+        if self.job:
+            self.job.stop()
+
+    def _judge(self, task: Task) -> None:
+        """A camera is tried again after any failure, since a line runs with nobody watching."""
+
+        def follow(done: int) -> None:
+            task.done, task.cause = done, None
+
+        while self.job and not task.stop.is_set():
+            try:
+                self.job.run(follow)
+                return
+            except Exception as error:
+                if self.source.kind != "live" or task.stop.is_set():
+                    raise
+                if (cause := message_of(error)) != task.cause:
+                    is_fault = not isinstance(error, LeafscopeError | OSError)
+                    logging.getLogger(__name__).error("%s: %s", self.name, error, exc_info=is_fault)
+                task.cause = cause
+            if not task.stop.wait(_RETRY_SECONDS):
+                self._prepare(self._detector)
+
+    def _only_show(self, task: Task) -> None:
+        nothing = Detections.of([], [], [], ())
+        with closing(self.source.read(task.stop)) as items:
+            for item in items:
+                if isinstance(item, Frame):
+                    self.monitor.show(item.pixels, nothing, [], self.name)
+                elif isinstance(item, Outage):
+                    self.monitor.show_outage(item)

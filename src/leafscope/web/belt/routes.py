@@ -1,113 +1,148 @@
-"""The belt: the live view, the verdict, the shift and the limit."""
+"""The belt's pages: all cameras, one camera's board, any shift, and the list of shifts."""
 
+import sqlite3
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from datetime import date, datetime, time
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Request, Response
 from starlette.responses import HTMLResponse
 
+from leafscope.belt.shifts.report import TABLES, notes_on
+from leafscope.belt.shifts.summary import shifts_of
 from leafscope.records.camera_runs import list_runs
+from leafscope.records.runs import NoSuchRunError
 from leafscope.records.store import open_store
-from leafscope.web.belt.board import read_board, read_shift, shown_run
-from leafscope.web.belt.line import BeltLine
-from leafscope.web.belt.schemas import Line
-from leafscope.web.errors import NotFoundError
+from leafscope.web import rendering
+from leafscope.web.belt.api import api as api
+from leafscope.web.belt.board import Belt, find_belt, read_board
+from leafscope.web.belt.schemas import CameraQuery, PageQuery, RunQuery, clock_of
+from leafscope.web.belt.shifts import list_shifts, read_shift
 from leafscope.web.files.result_files import downloads_in
 from leafscope.web.language import language_of
-from leafscope.web.rendering import page
-from leafscope.web.schemas import LARGEST_ID, Event, Progress
+from leafscope.web.schemas import Id
 from leafscope.web.station import Here, Station
 
-api, pages = APIRouter(), APIRouter()
-RunQuery = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
-_MOST_LISTED = 50
-
-
-class NewLimit(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    limit: int = Field(ge=1, le=999, description="This many stems, or more, is unqualified.")
+pages = APIRouter()
+DOWNLOADS = ("report.html", "report.zh.html", *TABLES)
+_RUNS_LISTED = 50
+_SHIFTS_LISTED = 42
+Values = dict[str, Any]
 
 
 @pages.get("/belt")
-def belt_page(request: Request, station: Here, run: RunQuery = None) -> Response:
-    with open_store(station.store) as store:
-        runs = list_runs(store, "belt")[:_MOST_LISTED]
-    values = _board(station, run) | _shift(station, run)
-    return page(request, "belt.html", **values, runs=runs, asked=run)
-
-
-@pages.get("/belt/{part}")
-async def belt_part(
-    request: Request, station: Here, part: Literal["board", "shift"], run: RunQuery = None
+def belt_page(
+    request: Request,
+    station: Here,
+    run: RunQuery = None,
+    camera: CameraQuery = None,
+    shift: datetime | None = None,
+    page: PageQuery = 1,
+    before: RunQuery = None,
 ) -> Response:
-    read: Callable[[Station, int | None], dict[str, Any]]
-    read, seconds = (_board, 0.25) if part == "board" else (_shift, 1.5)
+    with open_store(station.store) as store:
+        runs = list_runs(store, "belt", _RUNS_LISTED + 1, before)
+        values: Values = {"runs": runs[:_RUNS_LISTED], "has_more": bool(runs[_RUNS_LISTED:])}
+        if run is None and camera is None and station.lines.all[1:]:
+            return rendering.page(request, "belts.html", **values, **_overview(store, station))
+        belt = find_belt(store, station, run, camera)
+        values |= _board(store, station, belt) | _shift(store, station, belt, shift, page)
+    others = station.lines.all if station.lines.all[1:] else []
+    return rendering.page(request, "belt.html", **values, asked=run, cameras=others)
 
+
+@pages.get("/belt/all")
+async def overview_part(request: Request, station: Here) -> Response:
+    return await _part(request, station, "belts", 0.25, lambda store: _overview(store, station))
+
+
+@pages.get("/belt/board")
+async def board_part(
+    request: Request, station: Here, run: RunQuery = None, camera: CameraQuery = None
+) -> Response:
+    def read(store: sqlite3.Connection) -> Values:
+        return _board(store, station, find_belt(store, station, run, camera))
+
+    return await _part(request, station, "board", 0.25, read)
+
+
+@pages.get("/belt/shift")
+async def shift_part(
+    request: Request,
+    station: Here,
+    run: RunQuery = None,
+    camera: CameraQuery = None,
+    shift: datetime | None = None,
+    page: PageQuery = 1,
+) -> Response:
+    def read(store: sqlite3.Connection) -> Values:
+        return _shift(store, station, find_belt(store, station, run, camera), shift, page)
+
+    return await _part(request, station, "shift", 1.5, read)
+
+
+@pages.get("/belt/{run_id}/shifts")
+def shifts_page(
+    request: Request,
+    station: Here,
+    run_id: Id,
+    before: datetime | None = None,
+    day: date | None = None,
+) -> Response:
+    latest = clock_of(datetime.combine(day, time.max) if day else before)
+    with open_store(station.store) as store:
+        belt = find_belt(store, station, run_id, None)
+        if belt.run is None:
+            raise NoSuchRunError(run_id)
+        shifts = shifts_of(belt.run, station.shifts)
+        listed = list_shifts(store, belt.run, shifts, latest, _SHIFTS_LISTED + 1)
+    values = {"listed": listed[:_SHIFTS_LISTED], "has_more": bool(listed[_SHIFTS_LISTED:])}
+    notes = notes_on(belt.run)
+    return rendering.page(request, "belt_shifts.html", belt=belt, day=day, notes=notes, **values)
+
+
+async def _part(
+    request: Request,
+    station: Station,
+    name: str,
+    seconds: float,
+    read: Callable[[sqlite3.Connection], Values],
+) -> Response:
     def make() -> bytes:
-        return bytes(page(request, f"parts/{part}.html", **read(station, run)).body)
+        with open_store(station.store) as store:
+            return bytes(rendering.page(request, f"parts/{name}.html", **read(store)).body)
 
-    return HTMLResponse(await station.answers.get((part, run, language_of(request)), seconds, make))
-
-
-@api.get("/belt")
-def line_status(station: Here) -> Line:
-    """Of the belt that this server was started with."""
-    job, board = _line(station).job, _board(station, None)["board"]
-    return Line(
-        state=board.state,
-        run=job.run_id,
-        limit=job.limit,
-        frames=job.monitor.frames,
-        fps=round(job.monitor.fps, 2) if board.state == "watching" else 0,
-        bunch=board.bunch and Event(**board.bunch),
-        trouble=board.trouble,
-    )
+    key = name, request.url.query, language_of(request)
+    return HTMLResponse(await station.answers.get(key, seconds, make))
 
 
-@api.put("/belt/limit")
-def set_limit(station: Here, asked: NewLimit) -> NewLimit:
-    """It judges every bunch from now on, after a restart too."""
-    _line(station).set_limit(asked.limit)
-    return asked
+def _board(store: sqlite3.Connection, station: Station, belt: Belt) -> Values:
+    limit = belt.limit(station)
+    return {"belt": belt, "board": read_board(store, belt), "limit": limit and limit.get()}
 
 
-@api.post("/belt/start", status_code=202)
-def start_belt(station: Here) -> Progress:
-    return Progress.model_validate(_line(station).start())
+def _shift(
+    store: sqlite3.Connection, station: Station, belt: Belt, at: datetime | None, page: int
+) -> Values:
+    run, values = belt.run, {"belt": belt, "is_chosen": at is not None}
+    if run is None:
+        return values | {"detail": None}
+    detail = read_shift(store, run, shifts_of(run, station.shifts), clock_of(at), page)
+    if detail.shift:
+        downloads = [name for name in DOWNLOADS if name != "shifts.csv"]
+    else:
+        downloads = downloads_in(run.folder, DOWNLOADS) if run.status != "running" else []
+    stems = detail.bunches.by_stems()[0] if at or not detail.shift else None
+    return values | {"detail": detail, "downloads": downloads, "stems": stems}
 
 
-@api.post("/belt/stop", status_code=204)
-def stop_belt(station: Here) -> None:
-    if task := _line(station).task:
-        task.cancel()
-
-
-@api.get("/belt/picture", response_class=Response)
-async def belt_picture(station: Here, after: int | None = None) -> Response:
-    """The newest frame as a JPEG, or 204. Give the last X-Frame as `after` to wait for another."""
-    line = station.line
-    is_on = line and line.task and line.task.is_running
-    return await line.view.picture_after(after) if line and is_on else Response(status_code=204)
-
-
-def _line(station: Station) -> BeltLine:
-    if station.line is None:
-        raise NotFoundError("there is no belt. Start leafscope with --belt SOURCE --belt-model M")
-    return station.line
-
-
-def _board(station: Station, asked: int | None) -> dict[str, Any]:
-    with open_store(station.store) as store:
-        run, line = shown_run(store, station.line, asked)
-        return {"run": run, "line": line, "board": read_board(store, run, line)}
-
-
-def _shift(station: Station, asked: int | None) -> dict[str, Any]:
-    with open_store(station.store) as store:
-        run, line = shown_run(store, station.line, asked)
-        shift = read_shift(store, run, station.shifts) if run else None
-    # A line's report is written when it stops, so until then it is out of date.
-    downloads = downloads_in(run.folder) if run and run.finished else []
-    return {"run": run, "line": line, "shift": shift, "downloads": downloads}
+def _overview(store: sqlite3.Connection, station: Station) -> Values:
+    """This server's cameras, and then those that terminals are watching."""
+    belts = [find_belt(store, station, None, line.name) for line in station.lines.all]
+    for run in list_runs(store, "belt", _RUNS_LISTED):
+        if (run.status, run.source_kind) == ("running", "live") and not station.lines.of_run(
+            run.id
+        ):
+            belts.append(Belt(run))
+    tiles = [_board(store, station, each) | _shift(store, station, each, None, 1) for each in belts]
+    return {"tiles": tiles}

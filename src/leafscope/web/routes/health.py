@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 from starlette.responses import RedirectResponse
 
-from leafscope.web.belt.board import line_state
+from leafscope.web.belt.board import line_board
 from leafscope.web.schemas import Answer
 from leafscope.web.station import Here
 
@@ -12,7 +12,11 @@ api, pages = APIRouter(), APIRouter()
 
 
 class Health(Answer):
-    status: str = Field(description="`ok`, or `degraded` while the belt's camera or job is down.")
+    status: str = Field(
+        description="`ok`, or `degraded` while a belt's camera is lost or blind, its job is down, "
+        "or its records cannot be kept."
+    )
+    causes: list[str] = Field(default=[], description="Their codes, while it is degraded.")
 
 
 @pages.get("/")
@@ -20,8 +24,11 @@ async def front(station: Here) -> RedirectResponse:
     return RedirectResponse("/belt" if station.line else "/photos")
 
 
-@api.get("/health")
+@api.get("/health", response_model_exclude_defaults=True)
 async def health(station: Here) -> Health:
-    """Needs no token, and so tells no details."""
-    is_down = station.line and line_state(station.line) in ("camera_lost", "failed")
-    return Health(status="degraded" if is_down else "ok")
+    """Needs no token, and so names no camera."""
+    causes = []
+    for line in station.lines.all:
+        causes += [line_board(line).trouble, *(line.job.warnings if line.job else ())]
+    codes = sorted({cause.code for cause in causes if cause})
+    return Health(status="degraded" if codes else "ok", causes=codes)

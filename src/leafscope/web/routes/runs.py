@@ -1,52 +1,68 @@
 """The records of scouting walks and belt runs."""
 
 import itertools
-import sqlite3
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
+from pydantic import Field
 from starlette.responses import FileResponse
 
-from leafscope.belt.summary import summarise
-from leafscope.core.errors import LeafscopeError
+from leafscope.belt.shifts.summary import shifts_of, summarise
 from leafscope.records.camera_runs import CameraRun, list_runs, read_run
 from leafscope.records.events import read_events
+from leafscope.records.runs import Status
 from leafscope.records.store import open_store
-from leafscope.web.errors import NotFoundError
+from leafscope.web.belt.routes import DOWNLOADS as BELT_DOWNLOADS
+from leafscope.web.belt.schemas import RunQuery, clock_of
 from leafscope.web.files.result_files import serve_result
 from leafscope.web.rendering import Json
 from leafscope.web.schemas import LARGEST_ID, Event, Id, Most, Run, RunDetail
+from leafscope.web.scout.scouting import DOWNLOADS as SCOUT_DOWNLOADS
 from leafscope.web.scout.scouting import findings_of
 from leafscope.web.station import Here
 
 api, pages = APIRouter(), APIRouter()
 
 
-def find_run(store: sqlite3.Connection, run_id: int) -> CameraRun:
-    try:
-        return read_run(store, run_id)
-    except LeafscopeError as error:
-        raise NotFoundError(str(error)) from None
+class RunWithStatus(Run):
+    name: str | None
+    status: Status
+    cause: str | None = Field(description="Why it stopped or failed.")
+    cause_code: str | None
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, run: CameraRun) -> "RunWithStatus":
+        return cls.model_validate(vars(run) | run.as_json())
+
+
+class RunWithSummary(RunDetail):
+    run: RunWithStatus
 
 
 @api.get("/runs")
-def runs_of(station: Here, job: Literal["scout", "belt"], most: Most = 100) -> list[Run]:
-    """Newest first."""
+def runs_of(
+    station: Here, job: Literal["scout", "belt"], most: Most = 100, before: RunQuery = None
+) -> list[RunWithStatus]:
+    """Newest first. For the next page, give the last id as `before`."""
     with open_store(station.store) as store:
-        return [Run.model_validate(run) for run in list_runs(store, job)[:most]]
+        return list(map(RunWithStatus.of, list_runs(store, job, most, before)))
 
 
 @api.get("/runs/{run_id}")
-def run_summary(station: Here, run_id: Id, since: datetime | None = None) -> RunDetail:
-    """`since` applies to a belt."""
+def run_summary(
+    station: Here, run_id: Id, since: datetime | None = None, until: datetime | None = None
+) -> RunWithSummary:
+    """`since` and `until` apply to a belt."""
     with open_store(station.store) as store:
-        run = find_run(store, run_id)
+        run = read_run(store, run_id)
         if run.job == "belt":
-            summary = summarise(store, run.id, station.shifts, _unix(since)).as_record()
+            span = clock_of(since), clock_of(until)
+            summary = summarise(store, run.id, shifts_of(run, station.shifts), *span).as_record()
         else:
             summary = findings_of(store, run)
-    return RunDetail(run=Run.model_validate(run), summary=summary)
+    return RunWithSummary(run=RunWithStatus.of(run), summary=summary)
 
 
 @api.get("/runs/{run_id}/events", response_model=list[Event])
@@ -59,7 +75,7 @@ def run_events(
 ) -> Response:
     """Oldest first, with the keys of `events.jsonl`."""
     with open_store(station.store) as store:
-        events = read_events(store, find_run(store, run_id).id, kind, after=after)
+        events = read_events(store, read_run(store, run_id).id, kind, after=after)
         return Json(list(itertools.islice(events, most)))
 
 
@@ -67,11 +83,5 @@ def run_events(
 def run_file(station: Here, run_id: Id, name: str) -> FileResponse:
     """report.html, one of the run's CSV files, or a bunch's `snapshot`."""
     with open_store(station.store) as store:
-        return serve_result(find_run(store, run_id).folder, name)
-
-
-def _unix(moment: datetime | None) -> float | None:
-    try:
-        return moment.timestamp() if moment else None
-    except (ValueError, OverflowError) as error:
-        raise LeafscopeError(f"since: {error}") from error
+        run = read_run(store, run_id)
+    return serve_result(run.folder, name, BELT_DOWNLOADS if run.job == "belt" else SCOUT_DOWNLOADS)

@@ -6,8 +6,9 @@ const PATIENCE = 8000;
 const PAUSE = 400;
 
 async function drawNext(canvas) {
-  const query = canvas.dataset.frame ? `?after=${canvas.dataset.frame}` : "";
-  const response = await fetch(canvas.dataset.live + query, { signal: AbortSignal.timeout(PATIENCE) });
+  const address = new URL(canvas.dataset.live, location);
+  if (canvas.dataset.frame) address.searchParams.set("after", canvas.dataset.frame);
+  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE) });
   if (response.status !== 200) return false;
   const picture = await createImageBitmap(await response.blob());
   Object.assign(canvas, { width: picture.width, height: picture.height });

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
+from leafscope.belt.judging.looks import Look
 from leafscope.belt.rule import Bunches
 from leafscope.core import boxes
 from leafscope.core.arrays import Floats, Pixels
@@ -13,9 +13,12 @@ from leafscope.inference.video.frames import Frame
 from leafscope.inference.video.tracking import Track, Tracker, Tracks, edges_touched
 
 _LEAST_TRAVEL = 0.03
-_LOOK_SIDE = 24
+_NEAR_EDGE = 0.05
 _LOOKS_KEPT = 32
-_SAME_LOOK = 0.6
+_BUNCHES_UNTIL_FORGOTTEN = 32
+_FIRST_FRAMES = 3
+_FEWEST_VIEWS = 2.5
+_LEAST_REST, _MOST_OF_IT = 0.2, 0.7
 
 
 @dataclass
@@ -32,7 +35,9 @@ class Tally:
     has_cleared: list[bool] = field(default_factory=lambda: [False] * 4)
     """Which edges of the view it has been seen away from."""
     was_last_seen_whole: bool = False
-    look: list[int] | None = None
+    look: Look | None = None
+    lay_there: bool = False
+    """Whether it was in view when the picture came."""
     is_judged: bool = False
 
     @property
@@ -46,21 +51,31 @@ class Tally:
     def is_whole(self) -> bool:
         return self.sides_cut == 0
 
+    @property
+    def was_only_glimpsed(self) -> bool:
+        """The rest of a bunch that has half left can get a box that stops short of the edge."""
+        return self.lay_there and sum(self.votes.values()) < _FEWEST_VIEWS
+
 
 @dataclass
-class BeltState:
-    """All that a run needs to go on after a crash."""
+class JudgeState:
+    """What the judge needs to go on after a crash."""
 
     tracks: Tracks = field(default_factory=Tracks)
     tallies: dict[int, Tally] = field(default_factory=dict)
-    lingering: list[list[int]] = field(default_factory=list)
+    lingering: list[Look] = field(default_factory=list)
     """The looks of bunches that were judged and then lost from sight, but may still lie there."""
+    lingering_at: int = 0
+    """How many had been judged when the last of these was lost."""
+    frames_since_cut: int = 0
     size: tuple[int, int] = (0, 0)
     judged: int = 0
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class BunchView:
+    """What a snapshot shows."""
+
     pixels: Pixels
     box: Floats
     stem_boxes: Floats
@@ -70,21 +85,23 @@ class View:
 class Judged:
     number: int
     tally: Tally
-    view: View | None
+    view: BunchView | None
 
 
 class BeltJudge:
-    def __init__(self, state: BeltState | None = None) -> None:
-        self.state = state or BeltState()
+    def __init__(self, state: JudgeState | None = None) -> None:
+        self.state = state or JudgeState()
         self.tracker = Tracker(self.state.tracks)
-        self._views: dict[int, View] = {}
+        self._views: dict[int, BunchView] = {}
 
     def judge_photo(self, frame: Frame, bunches: Bunches) -> list[Judged]:
         judged = []
         for row, (box, stems) in enumerate(zip(bunches.boxes, bunches.counts, strict=True)):
             self.state.judged += 1
             tally = Tally({stems: 1}, 0, 1, box.tolist(), clock=frame.clock)
-            view = View(frame.pixels, box, bunches.stems_of(row)) if frame.pixels.size else None
+            view = (
+                BunchView(frame.pixels, box, bunches.stems_of(row)) if frame.pixels.size else None
+            )
             judged.append(Judged(self.state.judged, tally, view))
         return judged
 
@@ -93,23 +110,30 @@ class BeltJudge:
         size = frame.pixels.shape[1], frame.pixels.shape[0]
         judged = [] if size == self.state.size else self.interrupt()
         self.state.size = size
+        self.state.frames_since_cut += 1
+        if self.state.judged - self.state.lingering_at > _BUNCHES_UNTIL_FORGOTTEN:
+            self.state.lingering = []
         judged += self._close(self.tracker.update(frame.pixels, bunches.boxes, frame.time))
         for track in self.state.tracks.active:
             if track.row is not None:
                 self._count(track, track.row, frame, bunches)
             tally = self.state.tallies[track.number]
             if not tally.is_judged and track.is_real and self._is_leaving(track, tally):
+                if tally.was_only_glimpsed:
+                    tally.is_judged = True  # It belongs to the time before.
+                    continue
                 tally.time, tally.clock = frame.time, frame.clock
                 tally.box = boxes.clip(np.array(track.box), *size).tolist()
                 # Views do not outlive a crash.
-                no_stems = View(frame.pixels, np.array(tally.box), np.zeros((0, 4)))
+                no_stems = BunchView(frame.pixels, np.array(tally.box), np.zeros((0, 4)))
                 self._views.setdefault(track.number, no_stems)
                 judged.append(self._judge(track, tally))
         return judged
 
     def interrupt(self) -> list[Judged]:
         """No more frames follow on from the last: judge what has been seen whole."""
-        return list(self._close(self.tracker.end_all()))
+        self.state.frames_since_cut = 0
+        return list(self._close(self.tracker.end_all(), is_cut=True))
 
     def counts_so_far(self) -> dict[int, int]:
         """By row among the newest frame's bunches."""
@@ -119,14 +143,16 @@ class BeltJudge:
     def _count(self, track: Track, row: int, frame: Frame, bunches: Bunches) -> None:
         box = bunches.boxes[row]
         touches = edges_touched(box, *self.state.size)
-        tally = self.state.tallies.setdefault(track.number, Tally())
+        tally = self.state.tallies.setdefault(
+            track.number, Tally(lay_there=self.state.frames_since_cut <= _FIRST_FRAMES)
+        )
         tally.has_cleared = (~touches | tally.has_cleared).tolist()
         tally.was_last_seen_whole = not touches.any()
-        if tally.was_last_seen_whole or not tally.is_whole:
-            tally.look = _look_of(frame.pixels, box)
-            # Only one that has just turned up can have been lying there.
-            if track.hits <= 3 and not tally.is_judged:
-                tally.is_judged = self._recognise(tally.look)
+        # Only one that has just turned up can have been lying there.
+        if track.hits <= _FIRST_FRAMES and not tally.is_judged:
+            self._recognise(frame.pixels, box, tally)
+        if not tally.is_judged and (tally.was_last_seen_whole or not tally.is_whole):
+            tally.look = Look.of(frame.pixels, box)
         if tally.is_judged or touches.sum() > tally.sides_cut:
             return
         if touches.sum() < tally.sides_cut:
@@ -137,7 +163,7 @@ class BeltJudge:
         tally.box, tally.time, tally.clock = box.tolist(), frame.time, frame.clock
         # The snapshot should show as many stems as the record says.
         if stems == tally.stems or track.number not in self._views:
-            self._views[track.number] = View(frame.pixels, box, bunches.stems_of(row))
+            self._views[track.number] = BunchView(frame.pixels, box, bunches.stems_of(row))
 
     def _is_leaving(self, track: Track, tally: Tally) -> bool:
         axis = int(np.argmax(np.abs(track.travel)))
@@ -153,38 +179,35 @@ class BeltJudge:
         self.state.judged += 1
         return Judged(self.state.judged, tally, self._views.pop(track.number, None))
 
-    def _close(self, ended: list[Track]) -> Iterator[Judged]:
+    def _close(self, ended: list[Track], *, is_cut: bool = False) -> Iterator[Judged]:
+        state, had_judged = self.state, self.state.judged > 0
         for track in ended:
-            tally = self.state.tallies.pop(track.number)
-            if not tally.is_judged and track.is_real and tally.is_whole:
+            tally = state.tallies.pop(track.number)
+            is_open = not tally.is_judged and track.is_real and tally.is_whole
+            if is_open and not (
+                had_judged and tally.was_only_glimpsed and self._is_near_edge(tally)
+            ):
                 yield self._judge(track, tally)
             self._views.pop(track.number, None)
-            box = np.array(track.box)
-            view = np.array([0, 0, *self.state.size], float)
+            in_view = boxes.share_inside(np.array(track.box), np.array([0, 0, *state.size], float))
             was_covered = track.is_adrift and tally.was_last_seen_whole
-            may_linger = was_covered or boxes.share_inside(box, view) > 0.95
-            if tally.is_judged and tally.look and may_linger:
-                self.state.lingering = [*self.state.lingering, tally.look][-_LOOKS_KEPT:]
+            if (
+                tally.is_judged
+                and tally.look
+                and (was_covered or in_view > (0 if is_cut else 0.95))
+            ):
+                state.lingering = [*state.lingering, tally.look][-_LOOKS_KEPT:]
+                state.lingering_at = state.judged
 
-    def _recognise(self, look: list[int]) -> bool:
+    def _is_near_edge(self, tally: Tally) -> bool:
+        margins = *tally.box[:2], *np.subtract(self.state.size, tally.box[2:])
+        return bool(min(margins) < _NEAR_EDGE * max(self.state.size))
+
+    def _recognise(self, pixels: Pixels, box: Floats, tally: Tally) -> None:
+        """After a cut, the edge of the view may leave only a part of a bunch that was judged."""
+        least_share = _LEAST_REST if tally.lay_there else _MOST_OF_IT
         for known in self.state.lingering:
-            if _likeness(look, known) >= _SAME_LOOK:
+            if known.is_in(pixels, box, least_share):
                 self.state.lingering.remove(known)
-                return True
-        return False
-
-
-def _look_of(pixels: Pixels, box: Floats) -> list[int]:
-    left, top, right, bottom = box.clip(0, np.tile(pixels.shape[1::-1], 2) - 1).astype(int).tolist()
-    patch = cv2.cvtColor(pixels[top : bottom + 1, left : right + 1], cv2.COLOR_RGB2GRAY)
-    thumbnail = cv2.resize(patch, (_LOOK_SIDE, _LOOK_SIDE), interpolation=cv2.INTER_AREA)
-    return [int(shade) for shade in thumbnail.flat]
-
-
-def _likeness(a: list[int], b: list[int]) -> float:
-    """Correlation of the detail, since every bunch is a bright heap on a dark belt."""
-    if a == b:
-        return 1
-    pictures = (np.array(look, np.float32).reshape(_LOOK_SIDE, -1) for look in (a, b))
-    first, second = (picture - cv2.blur(picture, (5, 5)) for picture in pictures)
-    return float(cv2.matchTemplate(first, second[2:-2, 2:-2], cv2.TM_CCORR_NORMED).max())
+                tally.is_judged, tally.look = True, known
+                return

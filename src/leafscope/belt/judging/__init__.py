@@ -1,0 +1,1 @@
+"""From frames to verdicts, and the times when there can be none."""

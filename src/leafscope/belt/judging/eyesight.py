@@ -1,0 +1,197 @@
+"""Telling a camera that cannot see from one that sees an empty or a stopped belt.
+
+A bunch that the model finds clearly proves that the camera sees, and shows what the belt looks like
+then. A picture without one is held against that, and is searched again with its contrast raised.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from leafscope.belt.rule import Bunches
+from leafscope.core import boxes
+from leafscope.core.arrays import Floats, Pixels, as_rgb
+from leafscope.core.messages import Message
+from leafscope.inference.video.frames import Frame
+
+Cause: TypeAlias = Literal["black", "dark", "dusty", "frozen"]
+REASONS: dict[Cause, Message] = {
+    "black": Message("belt.picture-black"),
+    "dark": Message("belt.picture-dark"),
+    "dusty": Message("belt.picture-dusty"),
+    "frozen": Message("belt.picture-frozen"),
+}
+
+_ROWS, _COLUMNS, _CELL = 6, 8, 16
+# Grey levels, of 255.
+_BLACK, _UNLIT, _DIM = 4, 12, 60
+_FEATURELESS, _TOO_FAINT, _FAINT, _AMPLE = 8, 28, 45, 150
+_MOVEMENT = 12
+_LEAST_SHARE_OF_USUAL = 0.3
+_FORGETTING = 0.001
+_LEAST_FINE_DETAIL = 0.5
+_SEARCH_EVERY_SECONDS = 1
+_FROZEN_SECONDS, _MOST_FROZEN_SECONDS = 5, 60
+# Encoding the same picture again changes it by less than this, and a sensor's noise by more.
+_FRESH_NOISE = 1.5
+_NO_CHANGE = 0.001
+
+
+@dataclass(frozen=True)
+class Blindness:
+    cause: Cause
+    since: float
+    """As `Frame.time`."""
+
+
+@dataclass
+class Memory:
+    """Plain numbers, so that a run can save them."""
+
+    usual: list[list[float]] = field(default_factory=list)
+    """Each cell's least brightness and least detail in clear pictures: mostly the bare belt's."""
+    veil: tuple[Cause, float] | None = None
+    """What a bunch was last seen to be hidden by, and the picture's contrast then."""
+    is_smeared: bool = False
+    """Whether something was moving, with no sharp edge anywhere."""
+    searched_at: float | None = None
+    same_since: float | None = None
+    is_frozen: bool = False
+    frozen_after: float = _FROZEN_SECONDS
+
+
+class Eyesight:
+    def __init__(self, memory: Memory, find: Callable[[Pixels], Bunches]) -> None:
+        self.memory, self._find = memory, find
+        self._grey: Pixels | None = None
+        self._small: Floats | None = None
+        self._searched: Floats | None = None
+
+    def prime(self, pixels: Pixels) -> None:
+        """Show the frame that comes before the next."""
+        self._grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+        size = _COLUMNS * _CELL, _ROWS * _CELL
+        self._small = cv2.resize(self._grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+    def interrupt(self) -> None:
+        """The next frame does not follow on from the last."""
+        self._grey = self._small = self._searched = self.memory.same_since = None
+        self.memory.is_frozen = False
+
+    def check(self, frame: Frame, bunches: Bunches) -> Blindness | None:
+        memory = self.memory
+        if frame.image:
+            self.interrupt()
+            memory.usual, memory.veil, memory.searched_at = [], None, None
+        grey_before, small_before = self._grey, self._small
+        self.prime(frame.pixels)
+        grey, small = self._grey, self._small
+        assert grey is not None and small is not None
+        if cause := self._flaw(frame, grey, small, bunches):
+            memory.same_since, memory.is_frozen = None, False
+            return Blindness(cause, frame.time)
+        has_moved = _differ(small_before, small)
+        # A belt so dark that it comes out pure black has no noise to show that it is live.
+        self._watch_for_freeze(frame.time, grey_before if small.any() else None, grey, has_moved)
+        return Blindness("frozen", memory.same_since or 0) if memory.is_frozen else None
+
+    def _flaw(self, frame: Frame, grey: Pixels, small: Floats, bunches: Bunches) -> Cause | None:
+        memory = self.memory
+        darkest, brightest = np.percentile(small, (0.5, 99.5)).tolist()
+        contrast = brightest - darkest
+        hiding: Cause = "dark" if brightest < _DIM else "dusty"
+        clarity = _clarity(bunches, grey)
+        if clarity is not None and clarity >= _TOO_FAINT:
+            self._learn(small)
+            return None
+        if cause := self._unusual(small, brightest, contrast):
+            return cause
+        if memory.veil and contrast > 2 * memory.veil[1]:
+            memory.veil = None
+        is_due = (
+            memory.searched_at is None or frame.time - memory.searched_at >= _SEARCH_EVERY_SECONDS
+        )
+        if clarity is not None:
+            memory.veil = hiding, contrast
+        elif is_due and not memory.veil and contrast >= 2:
+            memory.searched_at = frame.time
+            before, self._searched = self._searched, small
+            memory.is_smeared = _differ(before, small) and contrast >= _FAINT and _is_soft(small)
+            if self._hides_a_bunch(grey, darkest, contrast):
+                memory.veil = hiding, contrast
+        return memory.veil[0] if memory.veil else "dusty" if memory.is_smeared else None
+
+    def _learn(self, small: Floats) -> None:
+        now = _cells(small)
+        usual = np.array(self.memory.usual or now)
+        self.memory.usual = np.minimum(now, usual + _FORGETTING * (now - usual)).round(4).tolist()
+        self.memory.veil, self.memory.is_smeared, self._searched = None, False, small
+
+    def _unusual(self, small: Floats, brightest: float, contrast: float) -> Cause | None:
+        unlit: Cause = "black" if brightest < _BLACK else "dark"
+        if not self.memory.usual:
+            is_covered = brightest >= _DIM and contrast < _FEATURELESS
+            return unlit if brightest < _UNLIT else "dusty" if is_covered else None
+        usual = np.array(self.memory.usual)
+        lit = usual[0] >= _UNLIT
+        if lit.mean() < 1 / 3:
+            return None
+        # The margin keeps a belt with no texture at all from seeming to have lost some.
+        brightness, detail = np.median((_cells(small) + 0.05)[:, lit] / (usual + 0.05)[:, lit], 1)
+        if brightness < _LEAST_SHARE_OF_USUAL:
+            return unlit
+        return "dusty" if detail < _LEAST_SHARE_OF_USUAL * min(1, brightness) else None
+
+    def _hides_a_bunch(self, grey: Pixels, darkest: float, contrast: float) -> bool:
+        if contrast > 2 * _FAINT:
+            return False
+        shades = ((np.arange(256) - darkest) * _AMPLE / contrast + 25).clip(0, 255).astype(np.uint8)
+        clarity = _clarity(self._find(as_rgb(shades[grey])), grey)
+        return clarity is not None and clarity < _FAINT
+
+    def _watch_for_freeze(
+        self, time: float, before: Pixels | None, grey: Pixels, has_moved: bool
+    ) -> None:
+        memory = self.memory
+        if before is None or before.shape != grey.shape or has_moved:
+            memory.same_since, memory.is_frozen = time, False
+            return
+        change = cv2.norm(before, grey, cv2.NORM_L1) / grey.size
+        since = time if memory.same_since is None else memory.same_since
+        if memory.is_frozen and change >= _FRESH_NOISE:
+            # It was a still belt after all, and this camera sends new noise only now and then.
+            memory.frozen_after = min(2 * (time - since), _MOST_FROZEN_SECONDS)
+            memory.same_since, memory.is_frozen = time, False
+        elif not memory.is_frozen:
+            memory.same_since = time if change > _NO_CHANGE else since
+            memory.is_frozen = time - memory.same_since >= memory.frozen_after
+
+
+def _differ(before: Floats | None, after: Floats) -> bool:
+    return before is not None and bool((np.abs(after - before) > _MOVEMENT).mean() > 0.01)
+
+
+def _is_soft(small: Floats) -> bool:
+    fine, middle, coarse = (cv2.GaussianBlur(small, (0, 0), width) for width in (0.7, 2, 5))
+    return bool(np.abs(fine - middle).mean() < _LEAST_FINE_DETAIL * np.abs(middle - coarse).mean())
+
+
+def _cells(small: Floats) -> Floats:
+    """Brightness and detail × cells."""
+    detail = np.abs(cv2.GaussianBlur(small, (0, 0), 0.7) - cv2.GaussianBlur(small, (0, 0), 2))
+    by_cell = np.stack([small, detail]).reshape(2, _ROWS, _CELL, _COLUMNS, _CELL)
+    return np.asarray(by_cell.mean(axis=(2, 4), dtype=float).reshape(2, -1), float)
+
+
+def _clarity(bunches: Bunches, grey: Pixels) -> float | None:
+    """The range of grey in the largest bunch that has a stem. None if there is no such bunch."""
+    found = bunches.boxes[np.array(bunches.counts, bool)]
+    if not len(found):
+        return None
+    left, top, right, bottom = found[boxes.area(found).argmax()].clip(0).astype(int).tolist()
+    step = 1 + max(right - left, bottom - top) // 128
+    patch = grey[top : bottom + 1 : step, left : right + 1 : step]
+    return float(np.ptp(np.percentile(patch, (1, 99)))) if patch.size else None

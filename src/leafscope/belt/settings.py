@@ -1,0 +1,151 @@
+"""A belt's settings: those of `belt run` and `run_belt`, and of each camera in a server's file."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from datetime import time as time_of_day
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field, field_validator
+
+from leafscope.belt.shifts.timetable import DEFAULT_SHIFTS, parse_shifts, shifts_as_text
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.core.settings import Settings, read_toml
+
+Join: TypeAlias = Literal["boxes", "pixels"]
+MOST_STEMS = 999
+_MODEL = "A model's file or folder, or a bundled one's name."
+
+
+class LineSettings(Settings):
+    """How one camera's bunches are judged, and where their events go."""
+
+    name: str | None = Field(default=None, max_length=80, description="What to call the camera.")
+    limit: int | None = Field(
+        default=None,
+        ge=1,
+        le=MOST_STEMS,
+        description="This many stems, or more, is unqualified. A camera keeps its limit. "
+        "Default: the camera's, or 8.",
+    )
+    confidence: float | None = Field(
+        default=None,
+        ge=0.001,
+        le=1,
+        description="Lowest score kept. Default: the model's calibrated one.",
+    )
+    join: Join = Field(
+        default="boxes",
+        description="Whether the model's boxes or touching pixels join stems into bunches.",
+    )
+    inside: float = Field(
+        default=0.7,
+        gt=0,
+        le=1,
+        description="Joining by boxes: the share of a stem that a bunch must hold.",
+    )
+    threshold: float = Field(
+        default=0.45,
+        gt=0,
+        le=1,
+        description="Joining by pixels: how much one must differ from the belt to join stems, as "
+        "a share of what a stem does.",
+    )
+    stem_class: str = Field(default="stem", description="The model's name for a stem.")
+    bunch_class: str = Field(default="bunch", description="The model's name for a bunch.")
+    shifts: str = Field(
+        default=shifts_as_text(DEFAULT_SHIFTS), description="When the day's shifts begin."
+    )
+    quota: float = Field(default=500, ge=0, description="Megabytes for snapshots; 0 for none.")
+    mqtt: str | None = Field(
+        default=None,
+        repr=False,
+        description="Also publish events to mqtt://[user:password@]host[:port][/prefix].",
+        json_schema_extra={"envvar": "LEAFSCOPE_MQTT", "metavar": "ADDRESS"},
+    )
+    topic: str | None = Field(
+        default=None, description="This camera's own level under the MQTT prefix."
+    )
+    resolution: str | None = Field(
+        default=None,
+        description="A USB camera's width and height, such as 1920x1080.",
+        json_schema_extra={"metavar": "WxH"},
+    )
+
+    @field_validator("shifts", mode="before")
+    @classmethod
+    def _as_text(cls, given: object) -> str:
+        starts = given if isinstance(given, list | tuple) else [given]
+        texts = (f"{each:%H:%M}" if isinstance(each, time_of_day) else str(each) for each in starts)
+        return shifts_as_text(parse_shifts(",".join(texts)))
+
+    @field_validator("resolution")
+    @classmethod
+    def _as_sides(cls, given: str | None) -> str | None:
+        sides = re.fullmatch(r"\s*([1-9]\d{1,3})\s*[xX×*]\s*([1-9]\d{1,3})\s*", given or "")
+        if given is not None and not sides:
+            raise LeafscopeError(Message("belt.not-a-resolution", text=given))
+        return sides and f"{sides[1]}x{sides[2]}"
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        width, _, height = (self.resolution or "").partition("x")
+        return (int(width), int(height)) if self.resolution else None
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        """A model or a source is a path only where there is such a file."""
+        values = super().from_table(table, folder)
+        for key in values.keys() & {"model", "source"}:
+            text = values[key] = str(values[key])
+            if ":" not in text and not text.isdigit() and (folder / text).exists():
+                values[key] = str(folder / text)
+        return values
+
+
+class BeltSettings(LineSettings):
+    model: str | None = Field(default=None, description=_MODEL)
+    out: Path = Field(default=Path("runs/belt"), description="The folder for the report.")
+    video: bool = Field(default=False, description="Also write annotated.mp4.")
+    seconds: float | None = Field(
+        default=None, ge=0, le=10**6, description="Stop after this long. Ctrl-C also stops."
+    )
+    start: datetime | None = Field(
+        default=None,
+        description='When a video began: "2026-05-04 06:00".',
+        json_schema_extra={"metavar": "TIME"},
+    )
+    device: str = Field(default="cpu", description="cpu, cuda or tensorrt.")
+    store: Path | None = Field(
+        default=None, description="The records database. Default: the user's own."
+    )
+
+
+class CameraSettings(LineSettings):
+    source: str = Field(repr=False)
+    model: str | None = Field(default=None, description=_MODEL)
+
+
+def read_cameras(file: Path, shared: Mapping[str, Any] | None = None) -> list[CameraSettings]:
+    """A `[[camera]]` table for each. Keys above the first, and then `shared`, apply to all."""
+    common = read_toml(file)
+    tables = common.pop("camera", None)
+    if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
+        raise LeafscopeError(Message("belt.no-cameras", file=file))
+    cameras: list[CameraSettings] = []
+    for number, table in enumerate(tables, 1):
+        values = {**(shared or {}), **CameraSettings.from_table(common | table, file.parent)}
+        name = values["name"] = str(table.get("name", "")).strip()
+        if "mqtt" not in table:
+            # Cameras that share a broker's address would otherwise share their topics.
+            values.setdefault("topic", re.sub(r"[\s/+#]+", "-", name))
+        try:
+            if not name or name in (each.name for each in cameras):
+                raise LeafscopeError(Message("belt.needs-own-name"))
+            cameras.append(CameraSettings.load(**values))
+        except LeafscopeError as error:
+            about = Message("belt.about-camera", file=file, number=number, cause=error.message)
+            raise LeafscopeError(about) from None
+    return cameras

@@ -1,0 +1,1 @@
+"""Totals and reports by hour and by shift, from the store."""

@@ -1,0 +1,83 @@
+"""All the belt cameras of one server, and the model that the page chooses for them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leafscope.belt.running import rule_of
+from leafscope.belt.shifts.timetable import Shifts, shifts_as_text
+from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import Message
+from leafscope.inference.detector import Detector
+from leafscope.inference.model_file import ModelCard
+from leafscope.web.belt.line import BeltLine, BeltOptions
+from leafscope.web.errors import NotFoundError
+from leafscope.web.services import Services
+
+
+class Lines:
+    """A model chosen on the page takes the place of the first camera's, wherever that is used."""
+
+    def __init__(self, services: Services, cameras: Sequence[BeltOptions], shifts: Shifts) -> None:
+        self._models, self._cameras = services.models, list(cameras)
+        self.all: list[BeltLine] = []
+        if not cameras:
+            return
+        _refuse_twins(cameras)
+        self._usual = cameras[0].model
+        chosen = self._models.follow("belt", self._usual, check=self._check, switch=self._switch)
+        for camera in cameras:
+            own = self._models.add(camera.model) if camera.model else None
+            detector = self._detector(camera, chosen if camera.model == self._usual else own)
+            settings = camera.settings
+            if "shifts" not in settings.model_fields_set:
+                settings = settings.model_copy(update={"shifts": shifts_as_text(shifts)})
+            ending = re.sub(r"\W+", "-", f"-{settings.name}") if settings.name else ""
+            folder = services.out / f"belt{ending}"
+            self.all.append(
+                BeltLine(replace(camera, settings=settings), detector, services, folder)
+            )
+
+    def named(self, name: str | None) -> BeltLine:
+        """With no name, the first."""
+        if not self.all:
+            raise NotFoundError(Message("belt.no-line"))
+        for line in self.all:
+            if name in (None, line.name):
+                return line
+        names = [line.name for line in self.all]
+        raise NotFoundError(Message("belt.no-such-camera", name=name, names=names))
+
+    def of_run(self, run_id: int) -> BeltLine | None:
+        return next((line for line in self.all if line.run_id == run_id), None)
+
+    def _detector(self, camera: BeltOptions, name: str | None) -> Detector | None:
+        if name is None:
+            return None
+        # A confidence was calibrated for one model, and says nothing of another.
+        is_own = camera.model and self._models.add(camera.model) == name
+        return self._models.detector(name, camera.settings.confidence if is_own else None)
+
+    def _check(self, card: ModelCard) -> None:
+        for camera in self._cameras:
+            if camera.model == self._usual:
+                rule_of(camera.settings).check_names(card.names, Message("belt.the-model"))
+
+    def _switch(self, name: str) -> None:
+        changes = [
+            (line, self._detector(camera, name))
+            for line, camera in zip(self.all, self._cameras, strict=True)
+            if camera.model == self._usual
+        ]
+        for line, detector in changes:
+            assert detector
+            line.use(detector)
+
+
+def _refuse_twins(cameras: Sequence[BeltOptions]) -> None:
+    first_with: dict[str | None, BeltOptions] = {}
+    for camera in cameras:
+        twin = first_with.setdefault(camera.source.identity, camera)
+        if twin is not camera and camera.source.identity:
+            names = {"first": twin.settings.name, "second": camera.settings.name}
+            raise LeafscopeError(Message("belt.same-source", **names))
