@@ -22,15 +22,18 @@ def test_density_is_weighted_by_area():
     assert estimate([ground(10, 1), ground(270, 3)], EXACT, 0, 50).density == 70
 
 
-def test_equal_photos_and_an_exact_model_give_students_interval():
+def test_equal_photos_and_an_exact_model_give_students_interval_on_a_log_scale():
     counts = np.array([80, 130, 95, 160, 110, 70])
     expected = stats.ttest_1samp(counts / 2, 0).confidence_interval()
     got = judged(counts)
-    assert (got.low, got.high) == pytest.approx(expected)
+    share = expected.high / got.density - 1
+    assert np.log([got.density / got.low, got.high / got.density]) == pytest.approx(
+        [share] * 2, rel=0.02
+    )
 
 
 def test_identical_counts_still_leave_counting_noise():
-    assert judged([100] * 4).low == pytest.approx(50 - 1.96 * 20 / 8)
+    assert judged([100] * 4).low == pytest.approx(50 / np.exp(1.96 / 20))
 
 
 @pytest.mark.parametrize(

@@ -81,15 +81,19 @@ class Doubt:
     above: float
     """Of the count on the photographed ground, in logs."""
     spread: float
-    """Of where the photos were taken, as a share of the density."""
+    """Of where the photos were taken, in logs: a few dense photos skew the spread."""
     scale: float
     """Of the photos' area, in logs."""
 
+    @property
+    def spread_above(self) -> float:
+        """The same while it is small. Student's factor for two photos would give millions."""
+        return math.asinh(self.spread)
+
     def around(self, density: float) -> tuple[float, float]:
-        fewer = math.log1p(-self.spread) if self.spread < 1 else math.inf
         return (
-            density * math.exp(-math.hypot(self.below, fewer, self.scale)),
-            density * math.exp(math.hypot(self.above, math.log1p(self.spread), self.scale)),
+            density * math.exp(-math.hypot(self.below, self.spread, self.scale)),
+            density * math.exp(math.hypot(self.above, self.spread_above, self.scale)),
         )
 
 
@@ -227,7 +231,7 @@ def advice(
     """What would do most to settle a plot. `of_count` is for when that is a better count."""
     gap = abs(math.log(density / threshold))
     counting = doubt.below if density > threshold else doubt.above
-    between_photos = math.log1p(doubt.spread)
+    between_photos = doubt.spread_above
     if gap < _TOO_CLOSE and math.hypot(counting, between_photos, doubt.scale) < _NARROW:
         return Message("checks.too-close", share=_TOO_CLOSE)
     if counting >= max(between_photos, doubt.scale):
@@ -236,6 +240,6 @@ def advice(
         return Message("checks.scale-doubt")
     # More photos also lower Student's factor, which is large for a few.
     one_photo = doubt.spread / student_95(photos - 1) * math.sqrt(photos)
-    wanted = 0.7 * -math.expm1(-max(gap, _TOO_CLOSE))
+    wanted = 0.7 * max(gap, _TOO_CLOSE)
     needed = max(photos + 2, math.ceil((2.1 * one_photo / wanted) ** 2))
     return Message("checks.more-photos", needed=needed)

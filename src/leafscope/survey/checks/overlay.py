@@ -1,7 +1,9 @@
 """A finished result never changes. What was learnt later is laid over it for every reader."""
 
 import sqlite3
+from dataclasses import replace
 
+from leafscope.core.messages import Message
 from leafscope.survey.checks.progress import progress_of
 from leafscope.survey.checks.records import read_answers
 from leafscope.survey.picking.harvest import with_harvest
@@ -14,4 +16,7 @@ def overlay(store: sqlite3.Connection, result: SurveyResult) -> SurveyResult:
         progress = progress_of(result.plots, answers, result.settings.threshold)
         checked = {each.plot.name: each.plot for each in progress}
         result = result.with_plots(checked.get(plot.name, plot) for plot in result.plots)
+        if squares := sum(len(each.counts) for each in answers.values()):
+            code = "checks.basis-labels" if result.settings.check_with else "checks.basis"
+            result = replace(result, basis=(*result.basis, Message(code, count=squares)))
     return with_harvest(store, result)

@@ -141,7 +141,7 @@ def _is_futile(doubt: Doubt, squares: int, density: float, threshold: float) -> 
     """Whether the photos or their scale would keep the plot open, also after `MOST_SQUARES`."""
     shrunk = math.sqrt(min(1, squares / MOST_SQUARES))
     at_best = replace(doubt, below=doubt.below * shrunk, above=doubt.above * shrunk)
-    is_theirs = math.hypot(math.log1p(doubt.spread), doubt.scale) > at_best.below + at_best.above
+    is_theirs = math.hypot(doubt.spread_above, doubt.scale) > at_best.below + at_best.above
     return is_theirs and not _clears(*at_best.around(density), threshold, 1)
 
 
