@@ -75,6 +75,20 @@ def test_photos_without_labels_are_refused_and_not_taken_for_empty(labelled, pho
         dot_job(photos, field, check_with=labelled[0]).run()
 
 
+def test_only_a_persons_checks_outlast_a_new_threshold(survey, labelled, store):
+    def opened(**given):
+        checks = SpotChecks(store, stored_result(store, survey(**given).run_id))
+        checks.draw(card())
+        return checks
+
+    survey(check_with=labelled[0])
+    first = opened()
+    assert first.progress()[0].plot.checked is None
+    first.answer(square := first.next_square(), [np.reshape(square.square.box, (2, 2)).mean(0)])
+    assert opened(threshold=70).progress()[0].plot.checked == first.progress()[0].plot.checked
+    assert opened(height=1.2).progress()[0].plot.checked is None
+
+
 def test_answers_count_once_confirmed_in_turn_and_can_be_taken_back(survey, store):
     run_id = survey().run_id
     checks = SpotChecks(store, stored_result(store, run_id))

@@ -78,7 +78,7 @@ def check_with(
 ) -> None:
     """`shoots_in` gives the true middle of each shoot, in the photo's pixels."""
     checks = SpotChecks(store, result)
-    checks.draw(card, seed, max(squares or 0, DRAWN))
+    checks.draw(card, seed, max(squares or 0, DRAWN), by_person=False)
 
     def check(plot: str | None) -> bool:
         if square := checks.next_square(plot):

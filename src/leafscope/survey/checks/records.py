@@ -18,6 +18,7 @@ _SQUARES = (
     "SELECT check_squares.*, name FROM check_squares JOIN check_plots ON check_plots.id = plot_id "
     "WHERE run_id = ?"
 )
+_NEW_PLOT = "INSERT INTO check_plots (run_id, name, squares, expected, spread, ground)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +40,39 @@ def save_draw(
     plot: str,
     population: Population,
     squares: Iterable[Square],
+    ground: str | None,
 ) -> None:
     plot_id = store.execute(
-        "INSERT INTO check_plots (run_id, name, squares, expected, spread) VALUES (?, ?, ?, ?, ?)",
-        [run_id, storable(plot), *astuple(population)],
+        f"{_NEW_PLOT} VALUES (?, ?, ?, ?, ?, ?)",
+        [run_id, storable(plot), *astuple(population), ground],
     ).lastrowid
     store.executemany(
         "INSERT INTO check_squares (plot_id, ground, x1, y1, x2, y2, chance, share_left) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [(plot_id, each.ground, *each.box, each.chance, each.share_left) for each in squares],
     )
+
+
+def carry_over(store: sqlite3.Connection, run_id: int, plot: str, ground: str) -> bool:
+    """Take on the latest checks that a person made of the same ground, if there are any."""
+    (earlier,) = store.execute(
+        "SELECT max(plot_id) FROM check_squares WHERE checked IS NOT NULL "
+        "AND plot_id IN (SELECT id FROM check_plots WHERE ground = ?)",
+        [ground],
+    ).fetchone()
+    if earlier is None:
+        return False
+    plot_id = store.execute(
+        f"{_NEW_PLOT} SELECT ?, ?, squares, expected, spread, ground FROM check_plots WHERE id = ?",
+        [run_id, storable(plot), earlier],
+    ).lastrowid
+    columns = "ground, x1, y1, x2, y2, chance, share_left, dots, checked"
+    store.execute(
+        f"INSERT INTO check_squares (plot_id, {columns}) "
+        f"SELECT ?, {columns} FROM check_squares WHERE plot_id = ? ORDER BY id",
+        [plot_id, earlier],
+    )
+    return True
 
 
 def read_answers(store: sqlite3.Connection, result: SurveyResult) -> dict[str, Answers]:

@@ -1,9 +1,11 @@
 """The spot checks of one survey: which square comes next, and what was answered."""
 
+import hashlib
 import sqlite3
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from leafscope.core.detections import Detections
@@ -15,7 +17,7 @@ from leafscope.survey.checks import records
 from leafscope.survey.checks.progress import Progress, next_plot, progress_of
 from leafscope.survey.checks.records import StoredSquare
 from leafscope.survey.checks.squares import DRAWN, chances_of, cut
-from leafscope.survey.result import PhotoResult, SurveyResult, UsedGround
+from leafscope.survey.result import PhotoResult, PlotResult, SurveyResult, UsedGround
 from leafscope.survey.stored import StoredSurvey, boxes_of, stored_result
 
 
@@ -33,8 +35,13 @@ class SpotChecks:
     result: SurveyResult
     """As stored, with no checks laid over it."""
 
-    def draw(self, card: ModelCard, seed: int = 0, most: int = DRAWN) -> None:
-        """Choose every plot's squares, unless that has been done."""
+    def draw(
+        self, card: ModelCard, seed: int = 0, most: int = DRAWN, *, by_person: bool = True
+    ) -> None:
+        """Choose every plot's squares, unless that has been done.
+
+        A person's checks outlast a new threshold or model: they say what is on the ground.
+        """
         if records.is_drawn(self.store, self.result.run_id):
             return
         if self.result.format_version == 1:
@@ -47,13 +54,19 @@ class SpotChecks:
         cuts = {}
         for plot in (plot for plot in self.result.plots if plot.used):
             photos = [self.result.photo(ground.photo) for ground in plot.used]
-            cuts[plot.name] = cut(plot, photos, expected_in, card.object_size)
+            ground = self._fingerprint(plot) if by_person else None
+            cuts[plot.name] = cut(plot, photos, expected_in, card.object_size), ground
         with transaction(self.store):
             if records.is_drawn(self.store, self.result.run_id):
                 return  # Another phone was quicker.
-            for name, each in cuts.items():
-                squares = each.draw(name, seed, most)
-                records.save_draw(self.store, self.result.run_id, name, each.population, squares)
+            for name, (each, ground) in cuts.items():
+                where = self.store, self.result.run_id, name
+                if not (ground and records.carry_over(*where, ground)):
+                    records.save_draw(*where, each.population, each.draw(name, seed, most), ground)
+
+    def _fingerprint(self, plot: PlotResult) -> str:
+        parts = [(used.digest, shapely.to_wkt(used.polygon, 0)) for used in plot.used]
+        return hashlib.sha256(repr((self.result.model.classes, parts)).encode()).hexdigest()
 
     def progress(self) -> list[Progress]:
         answers = records.read_answers(self.store, self.result)

@@ -19,7 +19,7 @@ from leafscope.survey.checks.overlay import overlay
 from leafscope.survey.checks.session import finished_result
 from leafscope.survey.picking.harvest import correction_for, plan_settings, with_harvest
 from leafscope.survey.picking.plots import existing
-from leafscope.survey.picking.records import read_field_records
+from leafscope.survey.picking.records import read_field_records, save_plan_settings
 from leafscope.survey.picking.settings import PlanSettings
 from leafscope.survey.result import PlotResult, SurveyResult
 from leafscope.survey.stored import StoredSurvey, list_surveys, read_survey
@@ -102,7 +102,7 @@ class PickingPlan:
 def picking_plan(
     survey: int | None = None, store: str | Path | None = None, **options: Any
 ) -> PickingPlan:
-    """As `survey picking-plan`, by default for the latest finished survey."""
+    """As `survey picking-plan`, by default for the latest survey, which keeps the options."""
     given = PlanSettings.load(**options).model_dump(exclude_defaults=True)
     with open_store(existing(store)) as records:
         finished = (each for each in list_surveys(records) if each.run.status == "done")
@@ -117,6 +117,7 @@ def picking_plan(
         if unknown := set(settings.hectares) - {plot.name for plot in result.plots}:
             names = [plot.name for plot in result.plots]
             raise LeafscopeError(Message("picking.no-such-plot", name=min(unknown), plots=names))
+        save_plan_settings(records, result.run_id, settings)
         return make_plan(records, stored, result, settings)
 
 

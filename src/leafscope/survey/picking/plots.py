@@ -25,7 +25,7 @@ from leafscope.survey.picking.settings import PickingSettings
 from leafscope.survey.plot_days import PlotDay, plot_days
 from leafscope.survey.result import Verdict, title_of
 
-_WEIGHED_WITHIN_DAYS = 7
+_WEIGHED_WITHIN_DAYS = 10
 """A weight says nothing of a flight that was longer before it."""
 
 

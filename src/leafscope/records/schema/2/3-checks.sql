@@ -9,6 +9,8 @@ CREATE TABLE check_plots (
     expected REAL NOT NULL,
     -- The 95% margin from where the photos were taken, by the model. NULL for a single photo.
     spread REAL,
+    -- A fingerprint of its photos and the parts of them that count. NULL where no person answers.
+    ground TEXT,
     UNIQUE (run_id, name)
 );
 
