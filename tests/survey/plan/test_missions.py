@@ -99,7 +99,7 @@ def test_heights_in_feet_and_drift_on_a_slope(geotiff):
 
 
 def lake(x, y):
-    return np.where(np.hypot(x, y + 2.3) < 0.6, -9999, 800)
+    return np.where(np.hypot(x - 14, y - 1.2) < 0.6, -9999, 800)
 
 
 def gap(x, y):
@@ -111,7 +111,7 @@ def gap(x, y):
     [
         ({"ground": gap, "nodata": -9999}, {}, "no height at"),
         ({"ground": gap}, {}, "no height at"),
-        ({"ground": lake}, {"spacing": 7, "photo_spacing": 6}, "no safe return height"),
+        ({"ground": lake}, {"spacing": 10, "photo_spacing": 24}, "no safe return height"),
         ({"west": -60}, {}, "no height at"),
         ({"west": -2}, {}, "take-off point"),
         ({"west": 900}, {}, "does not cover"),
