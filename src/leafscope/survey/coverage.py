@@ -56,9 +56,9 @@ def _piece(reading: Reading, piece: shapely.Geometry | None, share: float) -> Us
     footprint, position = reading.geometry.footprint, reading.metadata.position
     assert footprint is not None
     if piece is None or position is None or share > 1 - 1e-6:
-        return UsedGround(reading.name, reading.digest, len(reading.found), footprint.area)
+        return UsedGround(reading.name, reading.digest, reading.count, footprint.area)
     shoots = to_degrees(footprint.on_ground(centres(reading.found.boxes)), position)
-    count = int(shapely.intersects_xy(piece, *shoots.T).sum())
+    count = reading.count_of(shapely.intersects_xy(piece, *shoots.T))
     in_pixels = shapely.transform(piece, lambda xy: footprint.in_pixels(to_metres(xy, position)))
     valid = shapely.make_valid(in_pixels, method="structure", keep_collapsed=False)
     polygon = shapely.set_precision(valid.buffer(0), 0.5)

@@ -136,7 +136,7 @@ class SurveyJob(Job[SurveyResult]):
         watcher = Watcher(survey, self.stopping, self._idle)
         for news in watcher:
             if isinstance(news, Reading):
-                about = {"photo": news.name, "count": len(news.found), "problem": news.problem}
+                about = {"photo": news.name, "count": news.count, "problem": news.problem}
                 self._notify(
                     Message("survey.counted-but" if news.problem else "survey.counted", **about)
                 )

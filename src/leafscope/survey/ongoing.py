@@ -119,7 +119,7 @@ class OngoingSurvey:
         latitude, longitude = metadata.position or (None, None)
         footprint = reading.geometry.footprint
         photo = records.PhotoRecord(
-            *(reading.name, size, modified_ns, reading.digest, len(reading.found)),
+            *(reading.name, size, modified_ns, reading.digest, reading.count),
             *(metadata.taken.isoformat() if metadata.taken else None, latitude, longitude),
             *(footprint.area if footprint else None, reading.problem),
             {"name": reading.name, "metadata": _METADATA.dump_python(metadata, mode="json")},

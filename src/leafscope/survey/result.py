@@ -125,6 +125,8 @@ class ModelUsed:
     simulated: bool
     classes: tuple[str, ...]
     """Those that were counted."""
+    weighs: bool = False
+    """Whether each box counts by its chance of being a shoot, and not by `confidence`."""
 
     @property
     def title(self) -> str:

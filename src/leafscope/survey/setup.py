@@ -109,8 +109,11 @@ class Setup:
             basis.append(
                 Message("survey.basis-folders" if settings.plots else "survey.basis-one-plot")
             )
-        about = {"model": used.title, "digest": used.digest[:8], "confidence": used.confidence}
-        basis.append(Message("survey.basis-model", classes=used.classes, **about))
+        basis.append(Message("survey.basis-model", model=used.title, digest=used.digest[:8]))
+        if len(self.model.card.names) > 1:
+            basis.append(Message("survey.basis-classes", classes=used.classes))
+        code = "survey.basis-weighed" if used.weighs else "survey.basis-confidence"
+        basis.append(Message(code, confidence=used.confidence))
         if settings.thorough:
             basis.append(Message("survey.basis-thorough"))
         return [*basis, self.error.explanation]

@@ -13,6 +13,7 @@ from pyproj import Geod
 from leafscope.core.messages import Message
 from leafscope.geo.boundaries import Plot
 from leafscope.geo.distance import far_from
+from leafscope.survey import remarks
 from leafscope.survey.counting.photo_source import time_in_name
 from leafscope.survey.counting.readings import Reading
 from leafscope.survey.coverage import outline_of, used_ground
@@ -44,7 +45,7 @@ def summarise(
 
 class _Summariser:
     def __init__(self, readings: Iterable[Reading], settings: PlotSettings, error: CountError):
-        self.settings, self.error, self.notes = settings, error, list[Message]()
+        self.settings, self.error = settings, error
         self.by_folders = settings.plots == FOLDERS
         self.times = {
             r: r.metadata.taken or (time_in_name(r.name) if self.by_folders else None)
@@ -63,38 +64,35 @@ class _Summariser:
         self.photos = {r: self.photo(r, has_density=r not in problems) for r in self.ordered}
 
     def summary(self, boundaries: Sequence[Plot]) -> Summary:
-        plots, earlier = [], []
+        plots, earlier, flights = [], [], {}
         for name, boundary, members in self.members(boundaries):
             *before, latest = self.flights(members)
             earlier += [self.plot(name, boundary, flight) for flight in before]
             plots.append(plot := self.plot(name, boundary, latest))
             self.account_for(plot, members, latest)
-            self.notes += self.remarks(plot, boundary, latest)
+            flights[name] = latest
         for reading, photo in self.photos.items():
             if photo.plot is None:
                 self.photos[reading] = replace(photo, reason=self.why_in_no_plot(photo))
         positions = [photo.position for photo in self.photos.values() if photo.position]
-        if boundaries and positions and (far := far_from(boundaries, positions)):
-            self.notes.insert(0, far)
-        if ranged := sum(reading.is_ranged for reading in self.ordered):
-            self.notes.append(Message("survey.basis-ranged", count=ranged))
-        self.notes += height_notes(
-            [r for r in self.ordered if not r.is_ranged], self.settings.scale
-        )
+        if far := far_from(boundaries, positions):
+            plots = [plot if flights[plot.name] else replace(plot, advice=far) for plot in plots]
+        notes = [
+            *filter(None, [far]),
+            *remarks.on_flaws(plots, flights),
+            *remarks.on_coverage(plots, self.photos.values()),
+            *height_notes(self.ordered, self.settings.scale),
+        ]
         earlier = [plot for plot in earlier if plot.used]
         return Summary(
             tuple(self.photos.values()),
             ranked(_with_ages(plots)),
             tuple(earlier),
-            tuple(self.notes),
+            tuple(notes),
         )
 
     def photo(self, reading: Reading, *, has_density: bool) -> PhotoResult:
-        metadata, footprint, count = (
-            reading.metadata,
-            reading.geometry.footprint,
-            len(reading.found),
-        )
+        metadata, footprint, count = reading.metadata, reading.geometry.footprint, reading.count
         density = None
         if footprint and has_density:
             area = footprint.area
@@ -188,22 +186,10 @@ class _Summariser:
             photo = self.photos[reading]
             self.photos[reading] = replace(photo, plot=plot.name, used_m2=area, reason=reason)
 
-    def remarks(
-        self, plot: PlotResult, boundary: shapely.Geometry | None, flight: list[Reading]
-    ) -> list[Message]:
-        remarks = [Message("survey.fly-again", plot=plot.title, **flaw) for flaw in _flaws(flight)]
-        if not plot.used:
-            return remarks[1:]  # The first is the plot's advice.
-        names = {ground.photo for ground in plot.used}
-        extent = self.extent(reading for reading in flight if reading.name in names)
-        if boundary and extent and (share := (extent & boundary).area / boundary.area) < 0.5:
-            remarks.append(Message("survey.part-of-plot", plot=plot.title, share=share))
-        return remarks
-
     def why_no_density(self, flight: Sequence[Reading]) -> Message:
         if not flight:
             return Message("survey.no-photo-in-plot")
-        if flaws := _flaws(flight):
+        if flaws := remarks.flaws_of(flight):
             return Message("survey.none-judged", **flaws[0])
         first = max(flight, key=lambda reading: reading.geometry.resampling > 0)  # Not a thermal.
         reason = self.reasons.get(first, Message("survey.sliver"))
@@ -230,18 +216,6 @@ def _hectares(boundary: shapely.Geometry | None) -> float | None:
     if boundary is None:
         return None
     return float(_EARTH.geometry_area_perimeter(shapely.orient_polygons(boundary))[0]) / 10_000
-
-
-def _flaws(flight: Sequence[Reading]) -> list[dict[str, object]]:
-    """What a message says of each flaw, the commonest first."""
-    names = defaultdict(list)
-    for reading in flight:
-        if reading.flaw and not reading.geometry.problem:
-            names[reading.flaw].append(reading.name)
-    return [
-        {"count": len(own), "photo": own[0], "reason": flaw.reason, "advice": flaw.advice}
-        for flaw, own in sorted(names.items(), key=lambda pair: -len(pair[1]))
-    ]
 
 
 def _with_ages(plots: list[PlotResult]) -> list[PlotResult]:

@@ -23,7 +23,7 @@ from leafscope.records import surveys as records
 from leafscope.records.store import open_store, storable
 from leafscope.survey.counting.photo_source import PhotoSource, is_thermal
 from leafscope.survey.counting.readings import PhotoGeometry, Reading, geometry_of
-from leafscope.survey.counting.shoot_model import ShootModel, counted
+from leafscope.survey.counting.shoot_model import ShootModel
 from leafscope.survey.counting.shoot_size import LARGEST_BELIEVED, ShootSize, SizeFinder
 from leafscope.survey.counting.whole_files import PhotoFile, Stamp, read_whole, stamp_of
 from leafscope.survey.result import ModelUsed
@@ -93,10 +93,10 @@ class Counter:
     def reading(
         self, path: Path, metadata: PhotoMetadata, boxes: records.Boxes, *, is_partial: bool = False
     ) -> Reading:
-        found = counted(boxes.faint, self._model.used.confidence)
         geometry, flaw = self._geometry(path, metadata), Flaw(boxes.flaw) if boxes.flaw else None
         name, digest = self._source.name_of(path), boxes.key.digest
-        return Reading(path, name, digest, metadata, geometry, found, flaw, is_partial)
+        found, weights = self._model.shoots(boxes.faint, geometry.resampling or 1)
+        return Reading(path, name, digest, metadata, geometry, found, flaw, is_partial, weights)
 
     def _outcome(self, path: Path, opening: Future[_Opened]) -> Counted | UnreadableImageError:
         try:

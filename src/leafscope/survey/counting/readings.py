@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from leafscope.core.arrays import Floats, Mask
 from leafscope.core.detections import Detections
 from leafscope.core.messages import Message
 from leafscope.core.photo_metadata import PhotoMetadata
@@ -38,6 +41,15 @@ class Reading:
     found: Detections
     flaw: Flaw | None = None
     may_be_partial: bool = False
+    weights: Floats | None = None
+    """What each box adds to the count, if that is not simply one."""
+
+    @property
+    def count(self) -> int:
+        return self.count_of(np.ones(len(self.found), bool))
+
+    def count_of(self, boxes: Mask) -> int:
+        return round(float(boxes.sum() if self.weights is None else self.weights[boxes].sum()))
 
     @property
     def is_ranged(self) -> bool:

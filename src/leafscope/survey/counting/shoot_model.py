@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from leafscope.core.arrays import Pixels
+from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -63,7 +63,10 @@ class ShootModel:
         confidence = settings.confidence or card.confidence
         classes = shoot_classes(card.names, settings.classes)
         path = str(detector.path.absolute())
-        return cls(detector, ModelUsed(path, detector.digest, confidence, card.simulated, classes))
+        # The chances were fitted to the scores of one plain look.
+        weighs = card.counts_by_chance and not settings.confidence and not settings.thorough
+        used = ModelUsed(path, detector.digest, confidence, card.simulated, classes, weighs)
+        return cls(detector, used)
 
     @property
     def card(self) -> ModelCard:
@@ -73,6 +76,12 @@ class ShootModel:
         found = self.detector(pixels, scale=scale)
         found = found[np.isin(self.card.names, self.used.classes)[found.classes]]
         return Detections.of(found.boxes, found.scores, np.zeros(len(found)), SHOOT)
+
+    def shoots(self, faint: Detections, resampling: float) -> tuple[Detections, Floats | None]:
+        """The boxes that count, and what each adds if that is not simply one."""
+        if self.used.weighs:
+            return faint, self.card.count_weights(faint, resampling)
+        return counted(faint, self.used.confidence), None
 
 
 def counted(faint: Detections, confidence: float) -> Detections:

@@ -39,6 +39,12 @@ def off_height(readings: Sequence[Reading]) -> dict[Reading, Message]:
 
 
 def height_notes(readings: Sequence[Reading], scale: Scale) -> list[Message]:
+    ranged = sum(reading.is_ranged for reading in readings)
+    others = _stated_height_notes([r for r in readings if not r.is_ranged], scale)
+    return [Message("survey.basis-ranged", count=ranged), *others] if ranged else others
+
+
+def _stated_height_notes(readings: Sequence[Reading], scale: Scale) -> list[Message]:
     altitudes = {r: metres for r in readings if (metres := r.metadata.above_take_off) is not None}
     if not altitudes:
         return []

@@ -19,7 +19,7 @@ _SHADE_EDGES = (0.5, 0.75, 1, 1.25)
 """As shares of the threshold."""
 _LETTER = 22
 """The labels' size on a phone, where they are largest."""
-_LONGEST_NAME = 16
+_NAME_LENGTHS = 18, 12, 9, 6
 _TINY = 8
 _MARKS = {"ready": " ✓", "not_ready": "", "unknown": " ?"}
 
@@ -107,21 +107,26 @@ def _labels(
     index = shapely.STRtree(shapes)
     for plot, shape in zip(plots, shapes, strict=True):
         number, mark = f"{plot.order}." if plot.order else "", _MARKS[plot.verdict]
-        name = (
-            plot.name if len(plot.name) <= _LONGEST_NAME else plot.name[: _LONGEST_NAME - 1] + "…"
-        )
-        whole = f"{number} {'' if plot.name == ALL_PHOTOS else name}{mark}".strip()
         left, top, right, bottom = shape.bounds
         inside, middle, gap = shape.point_on_surface(), (left + right) / 2, 0.7 * _LETTER
         # A boundary around the whole estate is in nobody's way.
         others = [
             shapes[i] for i in index.query(shape.buffer(WIDTH / 4)) if not shapes[i].covers(shape)
         ]
+        names = ["" if plot.name == ALL_PHOTOS else _cut(plot.name, n) for n in _NAME_LENGTHS]
         named = [
-            _label(whole, x, y)
-            for x, y in ((middle, top - gap), (inside.x, inside.y), (middle, bottom + gap))
+            _label(f"{number} {name}{mark}".strip(), x, y)
+            for name in names
+            for x, y in ((middle, top - gap), (middle, bottom + gap), (inside.x, inside.y))
         ]
-        choices = [label for label in named if not shapely.intersects(label.box, others).any()]
+        # Wider than its plot, a name would stand over a neighbour too.
+        widest = right - left if others else WIDTH
+        choices = [
+            label
+            for label in named
+            if label.box.bounds[2] - label.box.bounds[0] <= widest
+            and not shapely.intersects(label.box, others).any()
+        ]
         choices += [_label(f"{number[:-1]}{end}".strip(), inside.x, inside.y) for end in (mark, "")]
         for label in choices:
             is_free = not any(label.box.intersects(other.box) for other in labels)
@@ -131,8 +136,12 @@ def _labels(
     return labels
 
 
+def _cut(name: str, most: int) -> str:
+    return name if len(name) <= most else name[: most - 1].rstrip() + "…"
+
+
 def _label(text: str, x: float, y: float) -> Label:
-    widths = (1 if unicodedata.east_asian_width(c) in "WF" or c in "✓MWmw" else 0.62 for c in text)
+    widths = (1 if unicodedata.east_asian_width(c) in "WF" or c in "✓MWmw" else 0.58 for c in text)
     half = sum(widths) * _LETTER / 2
     box = shapely.box(x - half, y - 0.55 * _LETTER, x + half, y + 0.55 * _LETTER)
     return Label(text, box, round(x, 1), round(y, 1))
