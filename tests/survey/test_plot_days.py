@@ -1,8 +1,10 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from leafscope.simulate.flight import Patch, fly, grow_field
+from leafscope.survey.checks.from_labels import check_with
 from leafscope.survey.plot_days import plot_days
 from tests.survey.scenes import START, dot_job, write_dots
 
@@ -23,6 +25,15 @@ def test_the_same_photos_surveyed_again_replace_the_earlier_result(store, photos
     dot_job(photos, height=3, shoot_size=0.2).run()
     corrected = dot_job(photos).run().plots[0]
     assert [day.density for day in days(store)] == [corrected.density]
+
+
+def test_surveying_again_loses_no_spot_checks_unless_the_height_changes(store, photos):
+    job = dot_job(photos)
+    check_with(store, job.run(), job.setup.model.card, lambda photo: np.empty((0, 2)), squares=5)
+    dot_job(photos, threshold=70).run()
+    assert [(day.checked.squares, day.threshold) for day in days(store)] == [(5, 70)]
+    dot_job(photos, height=1.52).run()
+    assert [day.checked for day in days(store)] == [None]
 
 
 @pytest.mark.parametrize("first_photo", [6, 4], ids=["apart", "two photos twice"])

@@ -23,7 +23,7 @@ from leafscope.survey.counting.readings import Reading
 from leafscope.survey.ongoing import OngoingSurvey
 from leafscope.survey.output.report import OUTPUTS, REPORT, write_outputs
 from leafscope.survey.result import VERDICTS, SurveyResult
-from leafscope.survey.settings import SurveySettings
+from leafscope.survey.settings import FOLDERS, SurveySettings
 from leafscope.survey.setup import Setup
 from leafscope.survey.stored import StoredSurvey, add_survey, last_alike, unchanged
 from leafscope.survey.watch import Watcher
@@ -53,6 +53,9 @@ class SurveyJob(Job[SurveyResult]):
     ) -> None:
         self.source, self.setup, self.is_watch = source, setup, watch
         self._photos = [] if watch else source.photos()
+        names = [source.name_of(path) for path in self._photos]
+        if setup.settings.plots == FOLDERS and names and not any("/" in name for name in names):
+            raise LeafscopeError(Message("survey.no-subfolders"))
         super().__init__(None if watch else len(self._photos))
         self.identity = setup.identity(source, watched=watch)
         self.status: Status = "running"
@@ -116,7 +119,7 @@ class SurveyJob(Job[SurveyResult]):
                 # Half a flight gives no verdict.
                 cause = Message("survey.stopped-early", done=done, total=self.total)
                 self._end(run, self._early_end, cause)
-                about = self.source.folder.absolute(), self.setup.settings, self.setup.model.used
+                about = self.source.folder.resolve(), self.setup.settings, self.setup.model.used
                 return SurveyResult(run.id, *about, notes=(cause,))
         if not survey.readings:
             first = next(iter(survey.unreadable.values()))

@@ -98,7 +98,7 @@ class OngoingSurvey:
         with suppress(OSError):  # A folder that has gone is reported otherwise.
             unread = passed_over(self.source.places)
         return SurveyResult(
-            *(self.run.id, self.source.folder.absolute(), setup.settings, setup.model.used),
+            *(self.run.id, self.source.folder.resolve(), setup.settings, setup.model.used),
             *(summary.photos, summary.plots, earlier),
             unreadable=tuple(
                 Unreadable(self.source.name_of(path), error.reason, str(path))

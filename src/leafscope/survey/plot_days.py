@@ -4,6 +4,7 @@ A later survey replaces what an earlier one said of the same photos, unless the 
 those photos and more. Photos that only one of them has, such as a second battery's, are joined.
 """
 
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -118,6 +119,8 @@ def _joined(entries: Sequence[_Entry]) -> PlotDay:
         plot = entry.plot
         new = [ground for ground in plot.used if ground.digest not in seen]
         if parts and not new:
+            if _has_the_checks(entry, parts[0][0]) and len(parts) == 1:
+                parts = [(entry, plot.photos, plot.area_m2, plot.density or 0)]
             continue
         if all(g.digest in entry.photos for later, *_ in parts for g in later.plot.used):
             parts, seen = [(entry, plot.photos, plot.area_m2, plot.density or 0)], entry.photos
@@ -130,14 +133,22 @@ def _joined(entries: Sequence[_Entry]) -> PlotDay:
         parts.append((entry, len(new), plot.area_m2 * area_share, density))
         seen |= entry.photos
     parts.sort(key=lambda part: -part[2])
-    return _day(parts, entries[-1].threshold if len(parts) > 1 else parts[0][0].threshold)
+    return _day(parts, entries[-1].threshold)
+
+
+def _has_the_checks(earlier: _Entry, later: _Entry) -> bool:
+    """Counting the same ground again loses no spot checks. Another height corrects them, though."""
+    one, other = earlier.plot, later.plot
+    is_same = [g.digest for g in one.used] == [g.digest for g in other.used]
+    is_same = is_same and math.isclose(one.area_m2, other.area_m2, rel_tol=1e-6)
+    return is_same and one.checked is not None and other.checked is None
 
 
 def _day(parts: Sequence[tuple[_Entry, int, float, float]], threshold: float) -> PlotDay:
     """From each survey's photos, square metres and density, the most ground first."""
     main, area = parts[0][0], sum(part[2] for part in parts)
     plot = main.plot
-    density, low, high, verdict = plot.density or 0, plot.low, plot.high, plot.verdict
+    density, low, high = plot.density or 0, plot.low, plot.high
     if len(parts) > 1:
         density = sum(part_area * own for _, _, part_area, own in parts) / area
         bounded = [(e.plot, part_area) for e, _, part_area, _ in parts if e.plot.low is not None]
@@ -146,11 +157,11 @@ def _day(parts: Sequence[tuple[_Entry, int, float, float]], threshold: float) ->
         if plot.low is not None and (whole := sum((p.density or 0) * a for p, a in bounded)):
             low = density * sum((p.low or 0) * a for p, a in bounded) / whole
             high = density * sum((p.high or 0) * a for p, a in bounded) / whole
-        is_ready, is_not = (
-            low is not None and low > threshold,
-            high is not None and high <= threshold,
-        )
-        verdict = "ready" if is_ready else "not_ready" if is_not else "unknown"
+    verdict: Verdict = "unknown"
+    if len(parts) == 1 and threshold == main.threshold:
+        verdict = plot.verdict
+    elif low is not None and high is not None:
+        verdict = "ready" if low > threshold else "not_ready" if high <= threshold else "unknown"
     return PlotDay(
         flown=min(part[0].flown for part in parts),
         outline=plot.outline,

@@ -68,7 +68,7 @@ def surveys_page(request: Request, station: Here, like: Id | None = None) -> Res
         boundaries=[
             choice
             for choice in station.folders.choices([s for s in BOUNDARY_SUFFIXES if s != ".json"])
-            if not choice.path.is_relative_to(station.out)
+            if not choice.path.is_relative_to(station.flights)
         ],
         boundary_suffixes=[suffix for suffix in BOUNDARY_SUFFIXES if suffix != ".shp"],
         calibrations=station.folders.choices([".json"]),

@@ -115,7 +115,9 @@ class Surveying:
 
     def _name_of(self, used: ModelUsed) -> str | None:
         """The offered model that has the very same bytes."""
-        alike = (name for name in self._models.names if name.startswith(used.title))
+        alike = (
+            name for name in self._models.names if name.startswith(used.title.partition(".")[0])
+        )
         return next(
             (name for name in alike if self._models.model(name).digest == used.digest), None
         )
