@@ -10,17 +10,51 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from leafscope.core.detections import Detections
-    from leafscope.core.errors import LeafscopeError
-    from leafscope.inference.detector import Detector
-
-__all__ = ["Detections", "Detector", "LeafscopeError"]
+    from leafscope.belt.running import run_belt as run_belt
+    from leafscope.core.detections import Detections as Detections
+    from leafscope.core.errors import LeafscopeError as LeafscopeError
+    from leafscope.datasets.check.api import check_dataset as check_dataset
+    from leafscope.evaluation.job import EvaluateResult as EvaluateResult
+    from leafscope.evaluation.job import evaluate as evaluate
+    from leafscope.inference.detector import Detector as Detector
+    from leafscope.inference.video.live import from_camera as from_camera
+    from leafscope.scout.results import WalkResult as WalkResult
+    from leafscope.scout.run import run_scout as run_scout
+    from leafscope.survey.job import run_survey as run_survey
+    from leafscope.survey.picking.history import survey_history as survey_history
+    from leafscope.survey.picking.plan import picking_plan as picking_plan
+    from leafscope.survey.picking.plots import record_picking as record_picking
+    from leafscope.survey.plan.planning import plan_flight as plan_flight
+    from leafscope.survey.result import SurveyResult as SurveyResult
+    from leafscope.training.job import TrainResult as TrainResult
+    from leafscope.training.job import train as train
 
 _HOMES = {
-    "Detections": "leafscope.core.detections",
-    "Detector": "leafscope.inference.detector",
-    "LeafscopeError": "leafscope.core.errors",
+    "Detections": "core.detections",
+    "Detector": "inference.detector",
+    "LeafscopeError": "core.errors",
+    "check_dataset": "datasets.check.api",
+    "evaluate": "evaluation.job",
+    "train": "training.job",
+    "plan_flight": "survey.plan.planning",
+    "run_survey": "survey.job",
+    "survey_history": "survey.picking.history",
+    "picking_plan": "survey.picking.plan",
+    "record_picking": "survey.picking.plots",
+    "run_scout": "scout.run",
+    "run_belt": "belt.running",
+    "SurveyResult": "survey.result",
+    "WalkResult": "scout.results",
+    "TrainResult": "training.job",
+    "EvaluateResult": "evaluation.job",
+    "from_camera": "inference.video.live",
 }
+# Only these, so that `import *` neither loads every job nor needs PyTorch.
+__all__ = ["Detections", "Detector", "LeafscopeError"]
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
 
 
 def __getattr__(name: str) -> Any:
@@ -29,4 +63,4 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("leafscope")
     if name not in _HOMES:
         raise AttributeError(f"module 'leafscope' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"leafscope.{_HOMES[name]}"), name)

@@ -14,6 +14,7 @@ import onnx
 from onnx import helper, numpy_helper
 from PIL import Image
 
+from leafscope.core.messages import Message
 from leafscope.inference.model_file import METADATA_KEY, ModelCard, PhotoCount
 from leafscope.inference.video.frames import Frame, Outage
 from leafscope.simulate.flight import Patch, fly, grow_field
@@ -131,7 +132,7 @@ class HandCamera:
         self._items.put(pixels)
 
     def unplug(self):
-        self._outage = Outage(time.time(), "no frames arrived")
+        self._outage = Outage(time.time(), Message("video.no-frames"))
         self._items.put(self._outage)
 
     def read(self, stop, skip=0):

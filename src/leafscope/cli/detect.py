@@ -41,19 +41,7 @@ OverlapOption = Annotated[
 
 
 def tiling_from(card: "ModelCard", size: int | None, overlap: float | None) -> "Tiling | None":
-    from leafscope.inference.model_file import Tiling
-
-    if size is None and overlap is None:
-        return card.tiling
-    own = card.tiling or Tiling(size=card.size, overlap=0.1)
-    try:
-        return Tiling(
-            size=own.size if size is None else size,
-            overlap=own.overlap if overlap is None else overlap,
-            scale=own.scale,
-        )
-    except ValueError as error:
-        raise LeafscopeError(Message("files.odd-tiles")) from error
+    return card.tiling_with(size, overlap)
 
 
 def detect(
@@ -87,7 +75,7 @@ def detect(
         raise LeafscopeError(Message("files.no-pictures", paths=paths))
     loaded = load_model(model, device, engine)
     card = loaded.card
-    tiling = tiling_from(card, tile, overlap)
+    tiling = card.tiling_with(tile, overlap)
     detector = Detector(loaded, confidence=confidence, tiling=tiling, thorough=thorough)
     if card.simulated:
         say(Message("inference.limit-simulated"))

@@ -10,14 +10,15 @@ from leafscope.cli.output import show
 from leafscope.cli.serve import PORT, PortOption
 
 
-class Job(str, Enum):
+class Part(str, Enum):
     survey = "survey"
     scout = "scout"
     belt = "belt"
+    teach = "teach"
 
 
 def demo(
-    job: Annotated[Job | None, typer.Argument(help="Default: all three.")] = None,
+    job: Annotated[Part | None, typer.Argument(help="Default: all of them.")] = None,
     out: Annotated[
         Path, typer.Option(help="The folder for scenes and results. Earlier ones are kept.")
     ] = Path("leafscope-demo"),
@@ -38,9 +39,15 @@ def demo(
         return
     from leafscope.cli.demo.live import demo_belt, demo_scout
     from leafscope.cli.demo.survey import demo_survey
+    from leafscope.cli.demo.teach import demo_teach
 
     # The survey comes last, so that the last line is its report.
-    demos = {Job.scout: demo_scout, Job.belt: demo_belt, Job.survey: demo_survey}
+    demos = {
+        Part.scout: demo_scout,
+        Part.belt: demo_belt,
+        Part.teach: demo_teach,
+        Part.survey: demo_survey,
+    }
     for place, chosen in enumerate([job] if job else demos):
         if place:
             show("")

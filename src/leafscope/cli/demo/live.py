@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from leafscope.cli.cameras import load_detector, run_camera_job
 from leafscope.cli.output import show, show_table
+from leafscope.core.messages import Message
 
 if TYPE_CHECKING:
     from leafscope.core.arrays import Pixels
@@ -24,14 +25,14 @@ def demo_scout(out: Path) -> None:
 
     folder = new_folder(out / "scout")
     walk = SimulatedWalk(50, _SEED)
-    show(f"Scouting: a simulated walk past {len(walk.leaves)} leaves, with a stop and a step back.")
+    show(Message("demo.scout", count=len(walk.leaves)))
     source = _filmed(walk.frames(), walk.fps, folder / "simulated-walk.mp4")
     outputs = Outputs(folder, store=folder / "records.sqlite", video=True)
     job = ScoutJob(source, load_detector("demo-scout", None, "cpu"), outputs)
     counted = run_camera_job(job, job.monitor, None)["classes"]
     rows = ([name, counted[name]["leaves"], true] for name, true in walk.leaves.counts().items())
     show_table(["class (simulated)", "counted", "true"], rows)
-    show(f"See {folder / 'report.html'} and {folder / 'annotated.mp4'}")
+    show(_see(folder))
 
 
 def demo_belt(out: Path) -> None:
@@ -46,7 +47,7 @@ def demo_belt(out: Path) -> None:
 
     folder = new_folder(out / "belt")
     belt = SimulatedBelt(8, _SEED, fps=4)
-    show(f"The belt: {len(belt.bunches)} simulated bunches at 0.07 m/s, with dust and a stop.")
+    show(Message("demo.belt", count=len(belt.bunches)))
     source = _filmed(belt.frames(), belt.fps, folder / "simulated-belt.mp4")
     records: list[Record] = []
     outputs = Outputs(folder, folder / "records.sqlite", video=True, on_event=records.append)
@@ -58,7 +59,11 @@ def demo_belt(out: Path) -> None:
         truth = (true.stems, verdict_for(true.stems, job.limit)) if true else (None, None)
         rows.append([f"{bunch['time']:.1f}", bunch["stems"], truth[0], bunch["verdict"], truth[1]])
     show_table(["second (simulated)", "stems", "true", "verdict", "true verdict"], rows)
-    show(f"See {folder / 'report.html'} and {folder / 'annotated.mp4'}")
+    show(_see(folder))
+
+
+def _see(folder: Path) -> Message:
+    return Message("demo.see", report=folder / "report.html", video=folder / "annotated.mp4")
 
 
 def _filmed(frames: Iterable["Pixels"], fps: float, path: Path) -> "Source":

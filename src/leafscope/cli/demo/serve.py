@@ -10,11 +10,14 @@ from pathlib import Path
 import typer
 
 from leafscope.cli.demo.survey import HEIGHT, plan_flight
+from leafscope.cli.demo.teach import start_project
 from leafscope.cli.output import say
 from leafscope.cli.serve import run_server
 from leafscope.core.arrays import Pixels
+from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
 from leafscope.inference.video.live import from_camera
+from leafscope.records.store import open_store
 from leafscope.simulate.belt import SimulatedBelt
 from leafscope.simulate.flight_photos import write_boundaries, write_photos
 from leafscope.simulate.walk import SimulatedWalk
@@ -26,6 +29,7 @@ from leafscope.web.station import Options, Station
 from leafscope.web.survey.schemas import SurveyRequest
 
 _FPS = 5
+_TAUGHT_PHOTOS = 24
 
 
 def demo_serve(parent: Path, job: str | None, port: int) -> None:
@@ -46,20 +50,26 @@ def demo_serve(parent: Path, job: str | None, port: int) -> None:
         notify=say,
     )
     station = Station(options)
+    with open_store(options.store) as store:
+        start_project(store, out / "teach", _TAUGHT_PHOTOS)
     server = Server(station, Access(), "127.0.0.1", port)
     asked = SurveyRequest(folder=str(photos), watch=True, plots=boundaries, height=HEIGHT)
-    survey_id, _ = station.surveying.start(asked)
+    survey_id, watching = station.surveying.start(asked)
     has_ended = threading.Event()
 
     def fly() -> None:
         for _ in write_photos(photos, field, shots):
             if has_ended.wait(1):
                 return
+        # Spot checks begin when the watch has ended.
+        while watching.done < len(shots) and not has_ended.wait(0.5):
+            pass
+        watching.cancel()
 
     flight = threading.Thread(target=fly)
     flight.start()
-    say(f"Everything here is simulated. A flight's photos are landing in {photos}")
-    path = f"/{job}" if job in ("scout", "belt") else f"/survey/{survey_id}"
+    say(Message("demo.serving", folder=photos))
+    path = f"/{job}" if job in ("scout", "belt", "teach") else f"/survey/{survey_id}"
     if sys.stdout.isatty():
         threading.Thread(target=typer.launch, args=[server.address + path], daemon=True).start()
     try:

@@ -8,12 +8,16 @@ from leafscope.cli.running import run_job
 from leafscope.cli.survey.output import interval, tenths
 from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
-from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field
+from leafscope.inference.loading import read_card
+from leafscope.records.store import open_store
+from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field, shoots_seen
 from leafscope.simulate.flight_photos import write_boundaries, write_photos
+from leafscope.survey.checks.from_labels import check_with
+from leafscope.survey.checks.overlay import overlay
 from leafscope.survey.counting.photo_source import PhotoSource
 from leafscope.survey.job import SurveyJob
-from leafscope.survey.output.report import REPORT
-from leafscope.survey.result import VERDICTS
+from leafscope.survey.output.report import REPORT, write_outputs
+from leafscope.survey.result import VERDICTS, SurveyResult
 from leafscope.survey.settings import SurveySettings
 from leafscope.survey.setup import Setup
 
@@ -23,6 +27,7 @@ _PLOTS = (
     Patch("Old grove", 12, 0, 17, 6, density=56),
 )
 HEIGHT = 1.5
+_MODEL = "demo-shoots"
 _QUICK_FRAME = (2736, 1824)
 
 
@@ -36,14 +41,14 @@ def plan_flight() -> tuple[Field, list[Shot]]:
 def demo_survey(parent: Path) -> None:
     """Write to a new folder `survey` in `parent`."""
     out = new_folder(parent / "survey")
-    show(f"The survey: a simulated flight, {HEIGHT} m above three plots of drawn tea.")
+    show(Message("demo.survey", height=HEIGHT))
     field, shots = plan_flight()
     write_boundaries(out / "boundaries.geojson", field)
     with progress_bar() as bar:
         photos = write_photos(out / "photos", field, shots)
         truths = dict(bar.track(photos, len(shots), description="Flying"))
     plots = out / "boundaries.geojson"
-    settings = SurveySettings(height=HEIGHT, plots=plots, model="demo-shoots", out=out)
+    settings = SurveySettings(height=HEIGHT, plots=plots, model=_MODEL, out=out)
     # Its own store keeps simulated plots out of the user's history.
     job = SurveyJob(PhotoSource(out / "photos"), Setup.read(settings), out / "records.sqlite")
     result = run_job(job, lambda: "Counting")
@@ -55,17 +60,30 @@ def demo_survey(parent: Path) -> None:
             for p in result.photos
         ),
     )
-    true_density = {plot.name: field.true_density(plot) for plot in _PLOTS}
     show("")
-    show_table(
-        ("simulated plot", "shoots/m²", "95% interval", "true", "verdict"),
-        (
-            (
-                *(plot.name, tenths(plot.density), interval(plot)),
-                *(tenths(true_density[plot.name]), VERDICTS[plot.verdict]),
-            )
-            for plot in result.plots
-        ),
-    )
+    _show_plots(result, field)
+
+    show("")
+    show(Message("demo.spot-checks"))
+    shot_of = {path.name: shot for path, shot in zip(truths, shots, strict=True)}
+    with open_store(out / "records.sqlite") as store:
+        card = read_card(_MODEL)
+        check_with(store, result, card, lambda p: shoots_seen(field, shot_of[p.name])[0])
+        result = overlay(store, result)
+        write_outputs(out, store, result, lambda path: True)
+    _show_plots(result, field)
     show(result.headline)
     show(Message("survey.report-at", file=out / REPORT))
+
+
+def _show_plots(result: SurveyResult, field: Field) -> None:
+    true = {plot.name: field.true_density(plot) for plot in _PLOTS}
+    header = "simulated plot", "spot checks", "shoots/m²", "95% interval", "true", "verdict"
+    rows = (
+        (
+            *(plot.title, plot.checked and plot.checked.squares, tenths(plot.density)),
+            *(interval(plot), tenths(true[plot.name]), VERDICTS[plot.verdict]),
+        )
+        for plot in result.plots
+    )
+    show_table(header, rows)
