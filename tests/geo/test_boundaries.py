@@ -140,6 +140,7 @@ def test_bad_boundaries_name_their_cause(read, text, cause):
     ("encoding", "declared", "name"),
     [
         ("gbk", "GB2312", "东坡"),
+        ("gbk", "UTF-8", "东坡一号茶园"),
         ("big5", "Big5", "東坡茶園"),
         ("utf-16", "UTF-16", "东坡"),
         ("utf-16", "UTF-8", "东坡"),

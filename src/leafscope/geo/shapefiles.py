@@ -19,6 +19,9 @@ PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _AS_BYTES = "latin-1"
 _LONGEST_KEY = 10
 
+# It reads an outline that runs the wrong way round, but would also print a lecture about it.
+shapefile.VERBOSE = False
+
 
 def read_shapefile(parts: Mapping[str, bytes]) -> list[Feature]:
     """`parts` holds each file's content by its suffix."""

@@ -106,9 +106,10 @@ def label_xml(file: Path, text: str) -> Element:
 def number_in(text: str | None) -> float:
     """With a decimal point or comma. NaN for anything else."""
     try:
-        return float((text or "").replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text or "").replace(",", "."))
     except ValueError:
         return math.nan
+    return number if math.isfinite(number) else math.nan
 
 
 def bounds(points: ArrayLike) -> list[float]:
