@@ -8,15 +8,15 @@ import typer
 from leafscope.cli.output import JsonOption, say, show, show_json
 from leafscope.cli.settings import with_settings
 from leafscope.core.messages import Message
-from leafscope.survey.plan.settings import PlanSettings
+from leafscope.survey.plan.settings import FlightPlanSettings
 
 
-@with_settings(PlanSettings)
+@with_settings(FlightPlanSettings)
 def plan(
     boundary: Annotated[
         Path, typer.Argument(help="Plot boundaries: GeoJSON, KML, KMZ or a shapefile.")
     ],
-    settings: PlanSettings,
+    settings: FlightPlanSettings,
     as_json: JsonOption = False,
 ) -> None:
     """Plan a low flight over plots, for DJI's apps, Litchi, PX4 and ArduCopter.

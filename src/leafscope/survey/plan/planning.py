@@ -10,7 +10,7 @@ from leafscope.geo.boundaries import read_plots
 from leafscope.survey.plan.files.writing import write_flight_files
 from leafscope.survey.plan.missions import lay_out
 from leafscope.survey.plan.plans import FlightPlan
-from leafscope.survey.plan.settings import FlightSettings, PlanSettings
+from leafscope.survey.plan.settings import FlightPlanSettings, FlightSettings
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def plan_flight(
     boundary: str | Path, *, settings: str | Path | None = None, **options: Any
 ) -> PlannedFlight:
     """Plan a route over plot boundaries and write its files. It takes `survey plan`'s options."""
-    given = PlanSettings.load(settings, **options)
+    given = FlightPlanSettings.load(settings, **options)
     return write_plan(Path(boundary), given, given.elevation, given.out)
 
 

@@ -46,7 +46,8 @@ def _spread(plot: shapely.Geometry, count: int) -> Floats:
     inner = plot.buffer(-_EDGE)
     room = inner if inner.area > plot.area / 2 else plot
     # The middle of a bent part may lie outside the plot.
-    return shapely.get_coordinates(shapely.shortest_line(room, shapely.points(middles)))[::2]
+    ways: Floats = shapely.get_coordinates(shapely.shortest_line(room, shapely.points(middles)))
+    return ways[::2]
 
 
 def _grid_over(plot: shapely.Geometry, wanted: int) -> Floats:

@@ -88,7 +88,7 @@ class FlightSettings(Settings):
         return str(value).strip().removeprefix("-")
 
 
-class PlanSettings(FlightSettings):
+class FlightPlanSettings(FlightSettings):
     """With the files on this machine, which a request to the server may not name."""
 
     elevation: Path | None = Field(default=None, description="A GeoTIFF of the ground's heights.")

@@ -33,7 +33,7 @@ class PlotNames(Answer):
     names: list[str]
 
 
-class Plan(Answer):
+class PlanSummary(Answer):
     """As `survey plan --json` prints it."""
 
     photos: int
@@ -86,7 +86,7 @@ def plot_names(station: Here, upload_id: str, name: str) -> PlotNames:
         raise upload.explain(error) from None
 
 
-@api.post("/uploads/{upload_id}/plan", response_model=Plan)
+@api.post("/uploads/{upload_id}/plan", response_model=PlanSummary)
 async def make_plan(
     request: Request, station: Here, upload_id: str, asked: PlanRequest
 ) -> dict[str, Any]:
