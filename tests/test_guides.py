@@ -18,7 +18,7 @@ from leafscope.core.images import write_image
 from leafscope.inference.model_file import BUNDLED
 from leafscope.inference.video.writer import write_video
 from leafscope.simulate import belt, walk
-from leafscope.simulate.flight import Patch, fly, grow_field
+from leafscope.simulate.flight import Patch, fly, grow_field, shoots_seen
 from leafscope.simulate.flight_photos import write_photos
 from tests.shapes import write_shapes
 
@@ -39,6 +39,12 @@ def write_flight(home):
     shots = fly([plot], rows=1, per_row=2, size=(1824, 1216))
     rows = [f"{path.name},{count}\n" for path, count in write_photos(home / "flight", field, shots)]
     (home / "my-counts.csv").write_text("".join(["photo,count\n", *rows]))
+    (home / "field-counts.csv").write_text("plot,date,density\nHilltop,2026-04-09,45\n")
+    labelled = shutil.copytree(home / "flight", home / "labelled")
+    (labelled / "classes.txt").write_text("shoot")
+    for photo, shot in zip(sorted(labelled.glob("*.JPG")), shots, strict=True):
+        middles = shoots_seen(field, shot)[0] / shot.size
+        np.savetxt(photo.with_suffix(".txt"), middles, "0 %.5f %.5f 0.01 0.01")
     corners = [field.position(*corner) for corner in [(0, 0), (5, 0), (5, 4), (0, 4), (0, 0)]]
     ring = " ".join(f"{longitude},{latitude}" for latitude, longitude in corners)
     (home / "plots.kml").write_text(
@@ -128,6 +134,19 @@ def test_the_commands_of_a_page_work_in_their_order(page, examples, trained, tmp
         if not NOT_RUN.search(line):
             result = CliRunner().invoke(app, made_quick(words), catch_exceptions=False)
             assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+def test_the_python_guide_does_each_job(examples, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(examples, tmp_path / "home"))
+    guide = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    code = "".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL))
+    made = {}
+    exec(code.replace("minutes=4", "epochs=1, size=64, network='tlddm'"), made)
+    assert len(made["same"]) == len(made["found"]) > 50
+    assert made["survey"].plots[0].density == pytest.approx(40, rel=0.3)
+    assert made["line"].total.bunches == 1
+    assert made["walk"].plots and made["plan"].files and made["scored"].report.exists()
+    assert "files.not-found" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
