@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,9 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.recordings import ArraySource
 from leafscope.inference.video.sources import open_source
 from leafscope.records.recorder import Outputs
-from leafscope.records.store import default_store_path
+from leafscope.records.store import default_store_path, open_store
+from leafscope.records.runs import read_run
+from leafscope.inference.video.writer import write_video
 from leafscope.scout.job import ScoutJob
 from leafscope.scout.leaves import healthy_classes, one_box_per_leaf
 from leafscope.scout.run import run_scout
@@ -89,6 +94,18 @@ def test_the_command_names_a_bad_photo_and_does_the_rest(leafscope, tmp_path):
     assert records[-1]["leaves"] == pytest.approx(len(walk.labels(0)), abs=1)
     assert len(records[0]["open"]) == 4 and records[0]["simulated"]
     assert "b.jpg" in done.stderr
+
+
+def test_a_closed_pipe_stops_the_walk_with_its_leaves_and_its_report(tmp_path):
+    write_video(tmp_path / "a.mp4", SimulatedWalk(12, seed=2).frames(), 10)
+    command = ["scout", tmp_path / "a.mp4", "--model", "demo-scout", "--nozzles", "2", "--json"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run([sys.executable, "-m", "leafscope", *command], stdout=writer, cwd=tmp_path)
+    os.close(writer)
+    assert "did not reach its end" in (tmp_path / "runs/scout/report.html").read_text("utf-8")
+    with open_store() as store:
+        assert read_run(store, 1).status == "stopped"
 
 
 def test_without_a_model_it_says_how_to_train_one(leafscope):

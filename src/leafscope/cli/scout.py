@@ -1,5 +1,6 @@
 """`leafscope scout`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,15 +26,17 @@ def scout(
     """
     from leafscope.scout.run import scout_job
 
-    def on_event(record: dict[str, Any]) -> None:
-        if record["event"] == "nozzles" and not as_json:
-            opened = [str(number) for number, is_open in enumerate(record["open"], 1) if is_open]
-            when = "" if record["frame"] is None else f"frame {record['frame']}: "
-            show(f"{when}open {', '.join(opened) or 'none'}")
-        elif record["event"] != "nozzles" and as_json:
-            show_json(record)
+    def printing(write: Callable[[dict[str, Any]], object]) -> Callable[[dict[str, Any]], None]:
+        def listen(record: dict[str, Any]) -> None:
+            try:
+                write(record)
+            except (OSError, SystemExit):  # The terminal or the pipe has closed.
+                job.stop()
 
-    on_nozzles = show_json if as_json else lambda record: None
+        return listen
+
+    on_event = printing(_show_stored if as_json else _show_nozzles)
+    on_nozzles = printing(show_json) if as_json else lambda record: None
     job = scout_job(source, settings, on_event=on_event, on_nozzles=on_nozzles, notify=say)
     if job.basis.simulated:
         say(Message("inference.limit-simulated"))
@@ -49,6 +52,18 @@ def scout(
         say(Message("scout.ended-early"))
     say(Message("scout.report", file=Path(result.folder or "", "report.html")))
     cameras.exit_if_incomplete(job, list(job.findings.unreadable.values()), result.frames)
+
+
+def _show_stored(record: dict[str, Any]) -> None:
+    if record["event"] != "nozzles":  # Those are printed for every frame, stored or not.
+        show_json(record)
+
+
+def _show_nozzles(record: dict[str, Any]) -> None:
+    if record["event"] == "nozzles":
+        opened = [str(number) for number, is_open in enumerate(record["open"], 1) if is_open]
+        when = "" if record["frame"] is None else f"frame {record['frame']}: "
+        show(f"{when}open {', '.join(opened) or 'none'}")
 
 
 def _show_classes(result: "WalkResult") -> None:

@@ -16,9 +16,7 @@ from leafscope.core.images import find_images, is_image_name, passed_over, read_
 from leafscope.core.messages import Message
 from leafscope.core.photo_metadata import read_metadata
 from leafscope.inference.video.frames import Frame, Item, SourceKind, Unreadable, own_copy
-from leafscope.inference.video.video_files import VIDEO_SUFFIXES, VideoFile, as_clock
-from leafscope.inference.video.video_files import check_video as check_video
-from leafscope.inference.video.video_files import upright as upright
+from leafscope.inference.video.video_files import VIDEO_SUFFIXES, VideoFile, as_clock, upright
 
 _TRACK_SUFFIXES = (".srt", ".gpx")
 
