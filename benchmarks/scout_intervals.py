@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binomtest
 
-from leafscope.scout.shares import share_interval
+from leafscope.scout.verdicts.shares import share_interval
 
 # For a healthy and for a diseased leaf: taken for healthy, taken for diseased, missed.
 CAREFUL = np.array([[0.93, 0.02, 0.05], [0.03, 0.92, 0.05]])

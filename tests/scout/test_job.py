@@ -13,12 +13,12 @@ from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.recordings import ArraySource
 from leafscope.inference.video.sources import open_source
-from leafscope.records.recorder import Outputs
-from leafscope.records.store import default_store_path, open_store
-from leafscope.records.runs import read_run
 from leafscope.inference.video.writer import write_video
+from leafscope.records.recorder import Outputs
+from leafscope.records.runs import read_run
+from leafscope.records.store import default_store_path, open_store
+from leafscope.scout.count.leaves import healthy_classes, one_box_per_leaf
 from leafscope.scout.job import ScoutJob
-from leafscope.scout.leaves import healthy_classes, one_box_per_leaf
 from leafscope.scout.run import run_scout
 from leafscope.simulate.walk import SimulatedWalk
 from tests.inference.video.rigs import LeafFinder, pan, strip

@@ -8,10 +8,10 @@ import numpy as np
 from leafscope.inference.video.sources import open_source
 from leafscope.records.mqtt import Broker
 from leafscope.records.recorder import Outputs
-from leafscope.scout import nozzles
 from leafscope.scout.job import ScoutJob
-from leafscope.scout.nozzles import Nozzles, Sprayer
 from leafscope.scout.settings import ScoutSettings
+from leafscope.scout.spray import nozzles
+from leafscope.scout.spray.nozzles import Nozzles, Sprayer
 from tests.inference.video.rigs import Camera, LeafFinder, running, strip, wait_until
 from tests.records.brokers import Mosquitto
 
@@ -89,7 +89,7 @@ def test_the_last_will_closes_them_after_a_kill(tmp_path):
     program = (
         "import sys, time\n"
         "from leafscope.records.mqtt import Broker\n"
-        "from leafscope.scout.nozzles import Sprayer\n"
+        "from leafscope.scout.spray.nozzles import Sprayer\n"
         "sprayer = Sprayer(Broker(sys.argv[1]), 2, print)\n"
         "while True: sprayer.command([True, True], -600); time.sleep(0.05)"
     )

@@ -7,8 +7,8 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import write_image
 from leafscope.core.quality import TrainingLook, measure
 from leafscope.records.store import open_store
-from leafscope.scout.history import finished_walks, histories
-from leafscope.scout.thresholds import Threshold, read_thresholds
+from leafscope.scout.verdicts.history import finished_walks, histories
+from leafscope.scout.verdicts.thresholds import Threshold, read_thresholds
 from tests import spoiling
 from tests.inference.video.rigs import strip
 from tests.scout.rigs import finder, rows, save_photo, scout, walk_plot, write_plots

@@ -9,7 +9,7 @@ import shapely
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.writer import write_video
-from leafscope.scout.gps_tracks import dji_track, read_cues, read_gpx
+from leafscope.scout.ground.gps_tracks import dji_track, read_cues, read_gpx
 from tests.inference.video.rigs import pan, strip
 from tests.scout.rigs import SIDE, SOUTH, WEST, rows, save_photo, scout, write_plots
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from benchmarks.scout_intervals import CAREFUL, CARELESS, coverage
-from leafscope.scout.shares import share_interval
+from leafscope.scout.verdicts.shares import share_interval
 
 SECOND = np.array([False, True])
 

@@ -25,18 +25,18 @@ from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
 from leafscope.records.store import open_store
 from leafscope.scout import walks
-from leafscope.scout.basis import Basis
-from leafscope.scout.counting import Counting, inspect
-from leafscope.scout.examples import Examples
-from leafscope.scout.findings import Findings
-from leafscope.scout.judging import judge, totals
-from leafscope.scout.leaves import Leaf
-from leafscope.scout.nozzles import Nozzles
+from leafscope.scout.count.counting import Counting, inspect
+from leafscope.scout.count.examples import Examples
+from leafscope.scout.count.findings import Findings
+from leafscope.scout.count.leaves import Leaf
+from leafscope.scout.ground.places import Locator
 from leafscope.scout.output.report import FILES, write_walk
-from leafscope.scout.places import Locator
 from leafscope.scout.results import WalkResult
 from leafscope.scout.settings import ScoutSettings
-from leafscope.scout.spraying import Spraying
+from leafscope.scout.spray.nozzles import Nozzles
+from leafscope.scout.spray.spraying import Spraying
+from leafscope.scout.verdicts.basis import Basis
+from leafscope.scout.verdicts.judging import judge, totals
 
 
 class ScoutJob(Job[Record]):

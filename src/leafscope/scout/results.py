@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from leafscope.core.messages import Message
-from leafscope.scout.thresholds import VERDICTS, Threshold, Verdict
+from leafscope.scout.verdicts.thresholds import VERDICTS, Threshold, Verdict
 
 
 class _Part(BaseModel):

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from leafscope.records.camera_runs import CameraRun, read_run
 from leafscope.records.events import Record, read_events
-from leafscope.scout.basis import Basis
-from leafscope.scout.counting import Counting
-from leafscope.scout.examples import Examples
-from leafscope.scout.findings import KINDS, Findings
-from leafscope.scout.judging import judge, totals
+from leafscope.scout.count.counting import Counting
+from leafscope.scout.count.examples import Examples
+from leafscope.scout.count.findings import KINDS, Findings
 from leafscope.scout.results import WalkResult
+from leafscope.scout.verdicts.basis import Basis
+from leafscope.scout.verdicts.judging import judge, totals
 
 
 @dataclass(frozen=True)

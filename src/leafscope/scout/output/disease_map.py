@@ -11,7 +11,7 @@ from leafscope.core.arrays import Floats
 from leafscope.core.charts import round_step
 from leafscope.geo.geography import to_metres
 from leafscope.scout.results import PlotResult
-from leafscope.scout.thresholds import ANY
+from leafscope.scout.verdicts.thresholds import ANY
 from leafscope.scout.walks import Walk
 
 WIDTH, _MOST_HEIGHT, _MARGIN = 420, 320, 22

@@ -8,10 +8,10 @@ from leafscope.core.messages import Message, terminal_voice
 from leafscope.core.outputs import write_text
 from leafscope.core.tables import write_csv
 from leafscope.records.events import Record
-from leafscope.scout.findings import View, place_record
-from leafscope.scout.history import PlotHistory
-from leafscope.scout.judging import why_set_aside
+from leafscope.scout.count.findings import View, place_record
 from leafscope.scout.results import DiseaseShare, PlotResult
+from leafscope.scout.verdicts.history import PlotHistory
+from leafscope.scout.verdicts.judging import why_set_aside
 from leafscope.scout.walks import Walk
 
 _LEAF_COLUMNS = ["image", "time", "clock", "class", "diseased", "score", "frames"]

@@ -6,10 +6,10 @@ from typing import Any
 
 from leafscope.core.reports import write_report
 from leafscope.records.events import read_gaps
-from leafscope.scout.history import PlotHistory, finished_walks, histories
-from leafscope.scout.judging import why_set_aside
 from leafscope.scout.output.disease_map import lay_out
 from leafscope.scout.output.exports import write_geojson, write_tables
+from leafscope.scout.verdicts.history import PlotHistory, finished_walks, histories
+from leafscope.scout.verdicts.judging import why_set_aside
 from leafscope.scout.walks import Walk, read_leaves
 
 FILES = (

@@ -14,10 +14,10 @@ from leafscope.inference.video.video_files import VIDEO_SUFFIXES
 from leafscope.records.camera_runs import CameraRun, list_runs, read_run
 from leafscope.records.runs import NoSuchRunError
 from leafscope.records.store import open_store
-from leafscope.scout.history import finished_walks, histories
-from leafscope.scout.judging import why_set_aside
 from leafscope.scout.output.report import FILES, shown_of, write_walk
-from leafscope.scout.thresholds import ANY
+from leafscope.scout.verdicts.history import finished_walks, histories
+from leafscope.scout.verdicts.judging import why_set_aside
+from leafscope.scout.verdicts.thresholds import ANY
 from leafscope.scout.walks import read_basis, read_examples, read_walk, stored_result
 from leafscope.web.errors import ConflictError, NotFoundError
 from leafscope.web.files.result_files import downloads_in

@@ -20,10 +20,10 @@ from leafscope.records.camera_runs import CameraRun, list_runs
 from leafscope.records.events import Record
 from leafscope.records.recorder import Outputs
 from leafscope.records.store import open_store
+from leafscope.scout.count.leaves import healthy_classes
+from leafscope.scout.ground.places import subtitles_beside
 from leafscope.scout.job import ScoutJob
-from leafscope.scout.leaves import healthy_classes
 from leafscope.scout.output.report import FILES as DOWNLOADS
-from leafscope.scout.places import subtitles_beside
 from leafscope.scout.settings import ScoutSettings, WalkSettings
 from leafscope.scout.walks import read_walk, stored_findings, stored_summary
 from leafscope.web.errors import ConflictError, ForbiddenError, NotFoundError

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from leafscope.core.messages import Message
 from leafscope.records.events import Event, Record, iso_time, message_in, unix_time
-from leafscope.scout.places import Place
+from leafscope.scout.ground.places import Place
 
 COPY = "copy"
 """Why a photo is set aside whose pixels the walk has already seen."""

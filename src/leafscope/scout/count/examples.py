@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import astuple, dataclass
 
 from leafscope.core.reports import jpeg_uri
-from leafscope.scout.leaves import Leaf
+from leafscope.scout.count.leaves import Leaf
 
 _OF_A_CLASS = 6
 

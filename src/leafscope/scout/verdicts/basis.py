@@ -10,9 +10,9 @@ from leafscope.core.messages import Message
 from leafscope.geo.boundaries import Plot
 from leafscope.inference.limits import weakness
 from leafscope.inference.video.frames import Finder
-from leafscope.scout.leaves import healthy_classes
+from leafscope.scout.count.leaves import healthy_classes
 from leafscope.scout.settings import WalkSettings
-from leafscope.scout.thresholds import ANY, Threshold, read_thresholds
+from leafscope.scout.verdicts.thresholds import ANY, Threshold, read_thresholds
 
 
 class Basis(BaseModel):

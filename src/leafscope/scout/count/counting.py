@@ -10,9 +10,9 @@ from leafscope.core.detections import Detections
 from leafscope.core.quality import Flaw, find_flaw
 from leafscope.inference.video.frames import Finder, Frame
 from leafscope.records.events import Event
-from leafscope.scout.findings import COPY, View
-from leafscope.scout.leaves import Followed, Leaf, LeafCounter, one_box_per_leaf
-from leafscope.scout.places import Place
+from leafscope.scout.count.findings import COPY, View
+from leafscope.scout.count.leaves import Followed, Leaf, LeafCounter, one_box_per_leaf
+from leafscope.scout.ground.places import Place
 
 VIEW_SECONDS = 5
 _SEAM_SECONDS = 2

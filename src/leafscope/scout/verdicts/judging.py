@@ -10,11 +10,11 @@ from leafscope.core.arrays import Ints
 from leafscope.core.messages import Message
 from leafscope.core.quality import Flaw
 from leafscope.geo.distance import far_from
-from leafscope.scout.basis import Basis
-from leafscope.scout.findings import COPY, Findings, View
+from leafscope.scout.count.findings import COPY, Findings, View
 from leafscope.scout.results import ClassCount, DiseaseShare, PlotResult, WalkResult
-from leafscope.scout.shares import share_interval
-from leafscope.scout.thresholds import ANY, VERDICTS
+from leafscope.scout.verdicts.basis import Basis
+from leafscope.scout.verdicts.shares import share_interval
+from leafscope.scout.verdicts.thresholds import ANY, VERDICTS
 
 _MOST_NOT_FOLLOWED = 0.05
 _MOST_EMPTY = 0.5

@@ -16,8 +16,8 @@ from leafscope.inference.suppression import suppress
 from leafscope.inference.video.frames import Frame
 from leafscope.inference.video.tracking import Track, Tracker, Tracks, edges_touched
 from leafscope.records.events import Event
-from leafscope.scout.findings import place_record
-from leafscope.scout.places import Place
+from leafscope.scout.count.findings import place_record
+from leafscope.scout.ground.places import Place
 
 _SAME_LEAF_IOU = 0.6
 # Many frames give a doubtful box many chances. At this share a video counts what a photo would.

@@ -15,7 +15,7 @@ from leafscope.geo.boundaries import Plot, read_plots
 from leafscope.inference.video.frames import Frame, Source
 from leafscope.inference.video.recordings import FileSource, FilmedFrame
 from leafscope.inference.video.video_files import VideoFile
-from leafscope.scout.gps_tracks import GpsTrack, Position, dji_track, read_cues, read_gpx
+from leafscope.scout.ground.gps_tracks import GpsTrack, Position, dji_track, read_cues, read_gpx
 from leafscope.scout.settings import FOLDERS, WalkSettings
 
 

@@ -8,8 +8,8 @@ from leafscope.core.arrays import Floats
 from leafscope.inference.video.frames import Frame
 from leafscope.records.events import Event, Listener, Record
 from leafscope.records.recorder import Outputs
-from leafscope.scout.nozzles import Nozzles, Sprayer
-from leafscope.scout.places import Place
+from leafscope.scout.ground.places import Place
+from leafscope.scout.spray.nozzles import Nozzles, Sprayer
 
 
 class Spraying:

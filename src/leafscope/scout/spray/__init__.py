@@ -1,0 +1,1 @@
+"""Which nozzles to open."""

@@ -1,0 +1,1 @@
+"""From leaves to shares and verdicts."""
