@@ -49,10 +49,11 @@ def test_an_array_that_is_no_picture_is_refused(detector, array):
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_each_bundled_model_is_small_and_has_a_card(name):
-    detector = Detector(name)
+    detector, card = Detector(name), (BUNDLED / f"{name}.md").read_text(encoding="utf-8")
     assert detector.path.stat().st_size < 8e6
     assert detector.card.simulated == name.startswith("demo-")
-    assert "leafscope train" in (BUNDLED / f"{name}.md").read_text(encoding="utf-8")
+    assert detector.card.look and detector.card.held_out.scored_by == "test"
+    assert f"| confidence | {detector.confidence:.2f}," in card
 
 
 def test_shifting_the_grid_under_a_real_photo_hardly_moves_its_count(shared_data):

@@ -7,7 +7,12 @@ import pytest
 import torch
 from torch import nn
 
-from leafscope.training.export.int8_preparation import WEIGHT_LEVELS, equalise, round_weights
+from leafscope.training.export.int8_preparation import (
+    WEIGHT_LEVELS,
+    drop_dead_channels,
+    equalise,
+    round_weights,
+)
 
 PICTURES = list(np.random.default_rng(0).integers(0, 256, (4, 24, 24, 3), "u1"))
 
@@ -48,6 +53,19 @@ def test_equalising_evens_out_the_channels_and_changes_no_output(model):
     np.testing.assert_allclose(outputs(model), before, atol=1e-5)
     strengths = kernels(model)[0].sum(axis=(1, 2, 3))
     assert strengths.max() / strengths.min() < 2
+
+
+def test_a_dead_channel_is_dropped_back_through_a_depthwise_convolution(model):
+    depthwise = [node for node in model.graph.node if node.op_type == "Conv"][1]
+    for tensor in model.graph.initializer:
+        if tensor.name in depthwise.input:
+            values = onnx.numpy_helper.to_array(tensor).copy()
+            values[[1, 6]] = 0
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    before = outputs(model)
+    drop_dead_channels(model)
+    assert [kernel.shape[:2] for kernel in kernels(model)] == [(6, 3), (6, 1), (8, 6), (4, 4)]
+    np.testing.assert_allclose(outputs(model), before, atol=1e-5)
 
 
 def test_rounded_kernels_lie_on_the_grid_and_keep_the_mean_output(model):

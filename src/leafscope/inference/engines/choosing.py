@@ -19,6 +19,7 @@ ENGINES = ("openvino", "onnxruntime")
 GPUS = ("cuda", "tensorrt")
 # One short race is noisy and its result is kept, so the usual winner has a head start.
 _HEAD_START = 1.3
+_RACE_SECONDS = 0.2
 
 
 def installed_engines() -> list[str]:
@@ -86,7 +87,11 @@ def _race(*engines: FileEngine) -> list[float]:
     pixels = np.zeros((batch or 1, height or 320, width or 320, 3), np.uint8)
     runners = [engine.runner(alone=False) for engine in engines]
     best = [np.inf] * len(engines)
-    for _ in range(4):
+    for run in runners:
+        run(pixels)  # The first run compiles.
+    rounds, deadline = 0, time.perf_counter() + _RACE_SECONDS
+    # On a busy machine most turns are interrupted, so a quick model gets many.
+    while (rounds := rounds + 1) <= 3 or time.perf_counter() < deadline:
         for index, run in enumerate(runners):
             began = time.perf_counter()
             run(pixels)

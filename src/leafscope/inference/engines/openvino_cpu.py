@@ -69,26 +69,36 @@ class OpenVinoEngine:
                 Message("inference.openvino-failed", file=self._path, detail=error)
             ) from error
 
-    def _compiled_for(self, alone: bool, shape: _Shape) -> Any:
+    def _shape_to_compile(self, alone: bool, shape: _Shape) -> _Shape | None:
+        """None stands for the model that takes any shape."""
         pixels = math.prod(shape[:3])
         with self._lock:
+            if (alone, shape) in self._compiled:
+                return shape
             if self._is_int8 and pixels >= _LEAST_PIXELS:
                 self._pixels_run[alone, shape] += pixels
             has_room = sum(own is not None for _, own in self._compiled) < _MOST_SHAPES
-            has_earned = has_room and self._pixels_run[alone, shape] > PIXELS_BEFORE_COMPILING
-            key = alone, shape if has_earned or (alone, shape) in self._compiled else None
-            if key not in self._compiled:
-                self._compiled[key] = self._compile(*key)
-            return self._compiled[key]
+            has_earned = self._pixels_run[alone, shape] > PIXELS_BEFORE_COMPILING
+            return shape if has_room and has_earned else None
+
+    def _new_request(self, alone: bool, shape: _Shape | None) -> Any:
+        with self._lock:
+            if (alone, shape) not in self._compiled:
+                # Its buffers are large, and it is quickly read again if another shape comes.
+                self._compiled.pop((alone, None), None)
+                self._compiled[alone, shape] = self._compile(alone, shape)
+            return self._compiled[alone, shape].create_infer_request()
 
     def runner(self, *, alone: bool) -> Runner:
-        compiled: Any = None
         request: Any = None
+        own_shape: _Shape | None = None
 
         def run(pixels: Pixels) -> Sequence[Floats]:
-            nonlocal compiled, request
-            if (fitting := self._compiled_for(alone, pixels.shape)) is not compiled:
-                compiled, request = fitting, fitting.create_infer_request()
+            nonlocal request, own_shape
+            shape = self._shape_to_compile(alone, pixels.shape)
+            if request is None or shape != own_shape:
+                request = None  # Frees the old buffers before the new ones are made.
+                request, own_shape = self._new_request(alone, shape), shape
             request.set_input_tensor(openvino.Tensor(pixels, shared_memory=True))
             request.start_async()
             request.wait()

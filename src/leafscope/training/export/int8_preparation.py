@@ -1,4 +1,4 @@
-"""Changing a float graph so that it loses less to INT8, at no cost in speed."""
+"""Changing a float graph so that it loses less to INT8, and does no needless work."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -71,6 +71,33 @@ class _Graph:
             for name, x in zip(names, session.run(names, {"pixels": picture[None]}), strict=True):
                 seen[name].append(measure(x))
         return {name: np.mean(values, axis=0) for name, values in seen.items()}
+
+
+def drop_dead_channels(model: onnx.ModelProto) -> None:
+    """Leave out the channels that pruning has made zero for every picture."""
+    graph = _Graph(model)
+    links = {link.name: link for link in graph.links()}
+    for link in links.values():
+        weights = link.writer.input[1:]
+        alive = np.any([graph[name].reshape(len(graph[name]), -1).any(1) for name in weights], 0)
+        if alive.all() or not alive.any() or any(_groups(r).i > 1 for r in link.readers):
+            continue
+        if (groups := _groups(link.writer)).i > 1:
+            # A depthwise convolution passes its channels on from the one before, which loses them.
+            source = links.get(link.writer.input[0])
+            is_chain = source and len(source.readers) == 1 and _groups(source.writer).i == 1
+            if not source or not is_chain or groups.i != len(alive):
+                continue
+            weights, groups.i = [*weights, *source.writer.input[1:]], int(alive.sum())
+        for name in weights:
+            graph[name] = graph[name][alive]
+        for reader in link.readers:
+            graph[reader.input[1]] = graph[reader.input[1]][:, alive]
+
+
+def _groups(convolution: NodeProto) -> onnx.AttributeProto:
+    stated = (each for each in convolution.attribute if each.name == "group")
+    return next(stated, onnx.helper.make_attribute("group", 1))
 
 
 def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:

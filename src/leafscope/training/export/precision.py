@@ -28,7 +28,7 @@ from leafscope.training.data.framing import Framing
 from leafscope.training.export import int8_ends
 from leafscope.training.export.delivery import calibrate
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
-from leafscope.training.export.int8_preparation import equalise, round_weights
+from leafscope.training.export.int8_preparation import drop_dead_channels, equalise, round_weights
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.weights import load_network, weights_file
 
@@ -105,6 +105,7 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
         result = Path(scratch, "int8.onnx")
         pictures = list(_training_pictures(card, dataset, Path(scratch)))
         fixed = int8_ends.prepare(graph)
+        drop_dead_channels(graph)
         equalise(graph, pictures)
         round_weights(graph, pictures)
         logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
