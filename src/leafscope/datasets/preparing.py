@@ -115,9 +115,7 @@ def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progres
     made = split_photos(examined.of(pool), shares, seed=seed, progress=progress)
     made = {split: s if split == "train" else _checked(s) for split, s in made.items()}
     sizes = {split: len(made.get(split, [])) for split in SPLITS}
-    note = Problem(
-        str(dataset.root), None, "split-made", Message("training.split-made", **sizes)
-    )
+    note = Problem(str(dataset.root), None, "split-made", Message("training.split-made", **sizes))
     dataset = _dealt(dataset, pool, made)
     return replace(dataset, problems=[*dataset.problems, note])
 
