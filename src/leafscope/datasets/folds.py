@@ -35,3 +35,11 @@ def deal_folds(samples: Sequence[Sample], groups: Sequence[Sequence[int]], count
             for row in groups[group]:
                 folds[row] = fold
     return tuple(folds)
+
+
+def without_scoring(folds: Folds, samples: Sequence[Sample], is_seen: Sequence[bool]) -> Folds:
+    """Take the seen photos out of their folds. Folds that still have a box are numbered from 0."""
+    left = [None if seen else fold for fold, seen in zip(folds, is_seen, strict=False)]
+    rows = zip(left, samples, strict=False)
+    kept = sorted({f for f, s in rows if f is not None and len(s.boxes) and not s.model_labelled})
+    return tuple(kept.index(fold) if fold is not None and fold in kept else None for fold in left)

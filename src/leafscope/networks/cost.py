@@ -6,25 +6,23 @@ import torch
 from torch import Tensor, nn
 
 from leafscope.networks.blocks.convolution import fuse
+from leafscope.networks.frozen import FrozenBackbone
 from leafscope.networks.network import Network
-from leafscope.networks.spec import NetworkSpec
+from leafscope.networks.spec import PATCH, NetworkSpec
 
 
 @dataclass(frozen=True)
 class Cost:
     parameters: int
     gflops: float
-    """Twice the convolutions' multiply-adds on one 640 px picture."""
-
-    def gflops_at(self, side: float) -> float:
-        return self.gflops * (side / 640) ** 2
+    """Twice the multiply-adds of the convolutions, and of a frozen transformer, on one picture."""
 
     @property
     def megabytes(self) -> float:
         return self.parameters * 4 / 1e6
 
 
-def cost_of(spec: NetworkSpec, classes: int = 1) -> Cost:
+def cost_of(spec: NetworkSpec, classes: int = 1, side: float = 640) -> Cost:
     """The cost once fused."""
     network = fuse(Network(spec, classes))
     multiply_adds = 0
@@ -33,6 +31,7 @@ def cost_of(spec: NetworkSpec, classes: int = 1) -> Cost:
         nonlocal multiply_adds
         multiply_adds += output.numel() * conv.weight[0].numel()
 
+    layers = network.backbone.blocks if isinstance(network.backbone, FrozenBackbone) else ()
     for module in network.modules():
         if isinstance(module, nn.Conv2d):
             module.register_forward_hook(count)
@@ -40,4 +39,11 @@ def cost_of(spec: NetworkSpec, classes: int = 1) -> Cost:
     with torch.no_grad():
         network(torch.zeros(1, 64, 64, 3, dtype=torch.uint8))
     parameters = sum(parameter.numel() for parameter in network.parameters())
-    return Cost(parameters, 2 * multiply_adds * (640 / 64) ** 2 / 1e9)
+    tokens = (side / PATCH) ** 2
+    # In each layer a token meets every weight once, and every other token twice.
+    per_token = sum(
+        sum(weight.numel() for weight in layer.parameters())
+        + 2 * tokens * layer.attn.proj.in_features
+        for layer in layers
+    )
+    return Cost(parameters, 2 * (multiply_adds * (side / 64) ** 2 + tokens * per_token) / 1e9)

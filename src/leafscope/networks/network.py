@@ -7,6 +7,7 @@ from leafscope.networks.backbones import PretrainedBackbone, YoloBackbone
 from leafscope.networks.blocks.attention import C2PSA, DeformableAttention
 from leafscope.networks.blocks.gates import GlobalAttention
 from leafscope.networks.blocks.stages import SPPF
+from leafscope.networks.frozen import EnsembleHead, EnsembleNeck, FrozenBackbone
 from leafscope.networks.heads import PerLevelHead, SharedHead
 from leafscope.networks.necks import NECKS
 from leafscope.networks.spec import NetworkSpec
@@ -19,6 +20,16 @@ class Network(nn.Module):
         super().__init__()
         self.spec = spec
         self.strides = spec.strides
+        self.backbone: FrozenBackbone | PretrainedBackbone | YoloBackbone
+        self.neck: nn.Module
+        self.gate: nn.Module
+        self.head: nn.Module
+        if spec.is_frozen:
+            self.backbone = FrozenBackbone(spec, download)
+            self.neck = EnsembleNeck(spec, self.backbone.channels)
+            self.head = EnsembleHead(spec, self.neck.width, classes)
+            self.context, self.gate = nn.Sequential(), nn.Identity()
+            return
         self.backbone = (
             PretrainedBackbone(spec, download) if spec.is_pretrained else YoloBackbone(spec)
         )
@@ -29,8 +40,8 @@ class Network(nn.Module):
             self.context.append(DeformableAttention(top))
         elif spec.attention != "none":
             self.context.append(C2PSA(top, binary=spec.attention == "binary-psa"))
-        self.neck = NECKS[spec.neck](spec, [*finer, top])
-        channels = self.neck.channels
+        self.neck = neck = NECKS[spec.neck](spec, [*finer, top])
+        channels = neck.channels
         self.gate = GlobalAttention(channels[-1], spec.gam_reduction) if spec.gam else nn.Identity()
         self.head = (
             SharedHead(channels, classes)
@@ -46,11 +57,11 @@ class Network(nn.Module):
 
     def predict(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
         logits, distances = zip(*self.head(levels), strict=True)
-        return _by_cell(logits), _by_cell(distances)
+        return by_cell(logits), by_cell(distances)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.predict(self.levels(pixels))
 
 
-def _by_cell(maps: tuple[Tensor, ...]) -> Tensor:
+def by_cell(maps: tuple[Tensor, ...]) -> Tensor:
     return torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in maps], 1)

@@ -15,24 +15,29 @@ class NoBackboneError(LeafscopeError):
     """Its weights are not on this machine, and cannot be downloaded."""
 
 
+def local_file(name: str) -> Path | None:
+    """The weights of a timm model, if they were brought here or downloaded earlier."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if _brought(name).is_file():
+        return _brought(name)
+    cached = try_to_load_from_cache(_source(name), _FILE)
+    return Path(cached) if isinstance(cached, str) else None
+
+
 def backbone_file(name: str) -> Path:
-    """The weights of a timm model. Once they are here, the network is not asked again."""
-    import timm
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
 
     _require_known(name)
-    brought = cache_folder() / "backbones" / f"{name}.safetensors"
-    if brought.is_file():
-        return brought
-    source = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None) or f"timm/{name}"
-    if isinstance(cached := try_to_load_from_cache(source, _FILE), str):
-        return Path(cached)
+    if file := local_file(name):
+        return file
+    source = _source(name)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return Path(hf_hub_download(source, _FILE))
     except Exception as error:  # Each HTTP library, proxy and firewall fails in its own way.
         address = f"https://huggingface.co/{source}/resolve/main/{_FILE}"
-        message = Message("training.no-backbone", name=name, address=address, file=brought)
+        message = Message("training.no-backbone", name=name, address=address, file=_brought(name))
         raise NoBackboneError(message) from error
 
 
@@ -53,6 +58,16 @@ def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
         return timm.create_model(name, True, pretrained_cfg_overlay={"file": str(file)}, **options)
     except (SafetensorError, RuntimeError, KeyError) as error:
         raise LeafscopeError(Message("training.wrong-backbone", file=file, name=name)) from error
+
+
+def _brought(name: str) -> Path:
+    return cache_folder() / "backbones" / f"{name}.safetensors"
+
+
+def _source(name: str) -> str:
+    import timm
+
+    return getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None) or f"timm/{name}"
 
 
 def _require_known(name: str) -> None:

@@ -11,6 +11,9 @@ from leafscope.core.messages import Message
 BoxLossName = Literal["giou", "diou", "ciou", "eiou", "focal-eiou", "wiou1", "wiou2", "wiou3"]
 PRETRAINED_PREFIX = "timm/"
 STRIDES = (4, 8, 16, 32)
+PATCH = 16
+"""The side of a frozen transformer's patches, in pixels."""
+_FOR_FROZEN = {"backbone", "head", "p2", "box_loss", "depth", "members"}
 
 
 class NetworkSpec(BaseModel):
@@ -28,8 +31,15 @@ class NetworkSpec(BaseModel):
     p2: bool = False
     gam: bool = False
     gam_reduction: int = Field(default=16, ge=1, le=64)
-    head: Literal["yolov8", "yolo11", "efficient", "lscd", "light"] = "yolov8"
+    head: Literal["yolov8", "yolo11", "efficient", "lscd", "light", "ensemble"] = "yolov8"
     box_loss: BoxLossName = "ciou"
+    depth: int = Field(default=12, ge=3, le=24)
+    """For the `ensemble` head: how many of its frozen transformer's layers are kept."""
+    members: int = Field(default=6, ge=1, le=16)
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.head == "ensemble"
 
     @property
     def is_pretrained(self) -> bool:
@@ -41,6 +51,8 @@ class NetworkSpec(BaseModel):
 
     @property
     def strides(self) -> tuple[int, ...]:
+        if self.is_frozen:
+            return (PATCH // 2 if self.p2 else PATCH,)
         return STRIDES[0 if self.p2 else 1 :]
 
     @model_validator(mode="after")
@@ -49,6 +61,13 @@ class NetworkSpec(BaseModel):
             raise LeafscopeError(Message("training.unknown-backbone"))
         if self.is_pretrained and self.faster_ema:
             raise LeafscopeError(Message("training.pretrained-keeps-blocks"))
+        changed = self.model_dump(exclude_defaults=True).keys()
+        if self.is_frozen != ("dinov2" in self.backbone) or (
+            self.is_frozen and "_reg" in self.backbone
+        ):
+            raise LeafscopeError(Message("training.ensemble-needs-dinov2"))
+        if idle := (changed - _FOR_FROZEN if self.is_frozen else changed & {"depth", "members"}):
+            raise LeafscopeError(Message("training.key-does-not-apply", keys=sorted(idle)))
         if self.neck == "light" and self.neck_block != "c2f":
             raise LeafscopeError(Message("training.neck-block-needs-neck"))
         return self
@@ -114,6 +133,7 @@ PRESETS = {
     "leafscope-n": NetworkSpec(
         backbone="timm/mobilenetv4_conv_small.e2400_r224_in1k", neck="light", head="light"
     ),
+    "leafscope-few": NetworkSpec(backbone="timm/vit_small_patch14_dinov2.lvd142m", head="ensemble"),
     "yolov5n": NetworkSpec(backbone="yolov5", neck_block="c3"),
     "yolov8n": _YOLOV8,
     "yolo11n": _YOLO11,

@@ -4,19 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from leafscope.core.boxes import sides
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.messages import Message
+from leafscope.core.messages import Message, setting
 from leafscope.datasets.dataset import Sample
+from leafscope.datasets.preparing import FEW_PHOTOS
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.choosing import choose_network
-from leafscope.networks.pretrained import NoBackboneError, backbone_file
+from leafscope.networks.pretrained import NoBackboneError, backbone_file, local_file
 from leafscope.networks.spec import NetworkSpec
-from leafscope.training.settings import Request
+from leafscope.training.data.framing import object_shares
+from leafscope.training.settings import TrainSettings
 from leafscope.training.weights import read_description
 
-DEFAULT_NETWORK = "leafscope-n"
+GENERAL, FOR_FEW = "leafscope-n", "leafscope-few"
 _STAND_IN = Path("tea-shoots")
 """Its backbone was pretrained too, and it is always here."""
+_THIN = 1.55
+"""A median box with sides in this ratio holds a stalk or a shoot, more than a fruit."""
+_SMALL = 1 / 7
+"""Of a photo's long side."""
+_PHOTOS_PER_MINUTE = 10
+"""With more, a CPU cannot show the general network each photo often enough."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +40,53 @@ class Start:
     """The card of `weights`."""
 
 
-def choose_start(request: Request, train: Sequence[Sample]) -> Start:
-    if request.start_from:
-        start = _from_model(request.start_from)
-        if request.network and choose_network(request.network) != start.spec:
-            model = request.start_from
+def choose_start(settings: TrainSettings, train: Sequence[Sample], accelerator: str) -> Start:
+    if settings.start_from:
+        start = _from_model(settings.start_from)
+        if settings.network not in (None, start.name) and (
+            choose_network(str(settings.network)) != start.spec
+        ):
+            model = settings.start_from
             raise LeafscopeError(Message("training.other-network", model=model, name=start.name))
         return start
-    if request.network:
-        return _fresh(request.network)
+    if settings.network:
+        return _fresh(settings.network)
+    name, reason = _best_network(settings, train, accelerator)
     try:
-        return _fresh(DEFAULT_NETWORK)
+        return _fresh(name, reason)
     except NoBackboneError as error:
-        return _from_model(_STAND_IN, error.message)
+        missing = error.message
+    if name != GENERAL and local_file(choose_network(GENERAL).timm_name):
+        return _fresh(GENERAL, missing)
+    return _from_model(_STAND_IN, missing)
+
+
+def whole_network_setting(settings: TrainSettings) -> Message | None:
+    """A setting that was given, and that means nothing to a frozen backbone."""
+    given = {
+        "recipe": settings.recipe,
+        "qat": settings.qat,
+        "devices": settings.devices > 1,
+        "nodes": settings.nodes > 1,
+    }
+    return next((setting(name) for name, value in given.items() if value), None)
+
+
+def _best_network(
+    settings: TrainSettings, train: Sequence[Sample], accelerator: str
+) -> tuple[str, Message]:
+    if given := whole_network_setting(settings) or (settings.epochs and setting("epochs")):
+        return GENERAL, Message("training.chose-for-setting", name=given)
+    lengths = np.concatenate([sides(sample.boxes) for sample in train])
+    is_thin = np.median(lengths.max(axis=1) / lengths.min(axis=1).clip(1)) > _THIN
+    if is_thin and np.median(object_shares(train)) < _SMALL:
+        return GENERAL, Message("training.chose-for-thin")
+    if len(train) <= FEW_PHOTOS:
+        return FOR_FEW, Message("training.chose-for-few")
+    minutes = settings.minutes
+    if accelerator == "cpu" and minutes and len(train) > _PHOTOS_PER_MINUTE * minutes:
+        return FOR_FEW, Message("training.chose-for-haste", minutes=minutes, count=len(train))
+    return GENERAL, Message("training.chose-for-plenty")
 
 
 def _fresh(name: str, *notes: Message) -> Start:

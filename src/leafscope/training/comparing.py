@@ -75,7 +75,7 @@ class Comparison:
         costs |= {
             "parameters": cost.parameters,
             "gflops": cost.gflops,
-            "gflops_at_size": cost.gflops_at(costs["size"]),
+            "gflops_at_size": cost_of(spec, classes, costs["size"]).gflops,
             "epochs": float(np.mean([len(_losses(run)) for run in runs])),
         }
         ideas = ideas_of(network, self.ablation)

@@ -17,7 +17,7 @@ from leafscope.networks.network import Network
 from leafscope.training.export.delivery import with_look
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
 from leafscope.training.session import Session
-from leafscope.training.weights import save_weights
+from leafscope.training.weights import read_description, save_weights
 
 
 def export_run(network: Network, session: Session) -> ModelCard:
@@ -35,6 +35,10 @@ def export_run(network: Network, session: Session) -> ModelCard:
 
 def _scored(file: Path, session: Session) -> ModelCard:
     """The card with its confidence, chosen on val or on the folds, and its scores."""
+    plan = session.plan
+    if plan.start_from and plan.folds and 0 not in plan.folds:
+        # Quantisation-aware fine-tuning of a model that knows every photo only nudges it.
+        return read_description(plan.start_from)[1]
     splits = {name: each for name, each in session.dataset.splits.items() if name != "train"}
     model = load_model(file) if splits else None
     preds = {name: list(predict(model, each)) for name, each in splits.items() if model and each}

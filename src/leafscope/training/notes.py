@@ -13,7 +13,7 @@ _SCORING = {
 _SAID_HERE = {"split-made", "absent-class", "leak"}
 
 
-def notes_on(card: ModelCard, dataset: Dataset) -> Iterator[Message]:
+def notes_on(card: ModelCard, crop: int | None, dataset: Dataset) -> Iterator[Message]:
     sizes = {split: len(dataset.splits.get(split, [])) for split in SPLITS}
     if code := _SCORING.get(str(card.data["scored_by"])):
         yield Message(code, network=card.network, count=sizes["train"])
@@ -24,6 +24,8 @@ def notes_on(card: ModelCard, dataset: Dataset) -> Iterator[Message]:
     if card.tiling:
         shown = round(100 * card.tiling.scale)
         yield Message("training.in-tiles", crop=card.size, tile=card.tiling.size, percent=shown)
+    elif crop:
+        yield Message("training.whole-photos-in-crops", size=card.size, crop=crop)
     else:
         yield Message("training.whole-photos", size=card.size)
     taught = {index for sample in dataset.splits["train"] for index in sample.classes.tolist()}

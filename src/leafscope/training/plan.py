@@ -8,6 +8,7 @@ from leafscope.core.messages import Message
 from leafscope.inference.model_file import ModelCard
 from leafscope.networks.spec import NetworkSpec
 from leafscope.training.data.framing import Framing
+from leafscope.training.frozen.shaping import crop_for
 from leafscope.training.recipes import Recipe
 from leafscope.training.settings import Request
 
@@ -39,4 +40,4 @@ class Plan(BaseModel):
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.card.size, self.card.tiling)
+        return Framing(self.card.size, self.card.tiling, crop_for(self.spec, self.card))

@@ -11,16 +11,20 @@ from leafscope.core.boxes import iou
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message, setting
 from leafscope.datasets.dataset import Dataset, Sample
-from leafscope.datasets.folds import Folds
+from leafscope.datasets.folds import Folds, without_scoring
 from leafscope.datasets.leaks.seen import fingerprint
+from leafscope.datasets.preparing import FEW_PHOTOS
 from leafscope.inference.model_file import ModelCard
 from leafscope.inference.spatial_hash import nearby_pairs
-from leafscope.training.choices import choose_start
-from leafscope.training.data.framing import choose_framing, median_object
+from leafscope.networks.spec import NetworkSpec
+from leafscope.training.choices import FOR_FEW, Start, choose_start, whole_network_setting
+from leafscope.training.data.framing import Framing, choose_framing, median_object
+from leafscope.training.frozen.shaping import crop_for, fitted_to, frozen_framing
+from leafscope.training.loop.machine import pick_accelerator
 from leafscope.training.notes import notes_on
 from leafscope.training.plan import Plan
-from leafscope.training.recipes import QAT_EPOCHS, QAT_LR_SHARE, RECIPES
-from leafscope.training.settings import Request
+from leafscope.training.recipes import FROZEN_RECIPE, QAT_EPOCHS, QAT_LR_SHARE, RECIPES, Recipe
+from leafscope.training.settings import Request, TrainSettings
 
 
 def digest_of(dataset: Dataset) -> str:
@@ -43,25 +47,47 @@ def _nms_iou(samples: Sequence[Sample]) -> float:
     return round(float(np.clip(np.percentile(np.concatenate(overlaps), 98), 0.45, 0.7)), 2)
 
 
-def make_plan(request: Request, data: Path, dataset: Dataset, folds: Folds) -> Plan:
-    if request.qat and not request.start_from:
-        raise LeafscopeError(Message("training.qat-needs-a-run"))
-    train = dataset.splits["train"]
-    start = choose_start(request, train)
-    spec, earlier = start.spec, start.earlier
-    recipe = RECIPES[request.recipe or "leafscope"]
-    recipe = replace(recipe, batch=request.batch or recipe.batch)
-    size, tiles, scale = request.size, request.tiles, request.scale
-    if request.qat and earlier:
+def _recipe_for(settings: TrainSettings, spec: NetworkSpec, photos: int) -> Recipe:
+    recipe = RECIPES[settings.recipe or "leafscope"]
+    if spec.is_frozen:
+        if given := whole_network_setting(settings):
+            raise LeafscopeError(Message("training.not-for-frozen", name=given))
+        # Many photos bear more passes before they are known by heart.
+        recipe = replace(FROZEN_RECIPE, epochs=FROZEN_RECIPE.epochs * (1 + (photos > FEW_PHOTOS)))
+    elif settings.qat:
         recipe = replace(recipe, lr=recipe.lr * QAT_LR_SHARE, epochs=QAT_EPOCHS)
+    return replace(recipe, batch=settings.batch or recipe.batch)
+
+
+def _shape(
+    settings: TrainSettings, start: Start, train: Sequence[Sample]
+) -> tuple[NetworkSpec, Framing]:
+    spec, earlier = start.spec, start.earlier
+    size, tiles, scale = settings.size, settings.tiles, settings.scale
+    if settings.qat and earlier:
         size = size or earlier.size
         tiles = earlier.tiling is not None if tiles is None else tiles
         scale = scale or (earlier.tiling.scale if tiles and earlier.tiling else None)
-
+    if spec.is_frozen:
+        framing = frozen_framing(train, size, tiles, scale)
+        is_open = start.name == FOR_FEW and not earlier
+        return fitted_to(spec, framing, train) if is_open else spec, framing
     # Large tiles spend less on overlaps, but change what attention and group norms see.
     is_local = spec.neck == spec.head == "light" and spec.attention == "none" and not spec.gam
-    framing = choose_framing(train, size, tiles, scale, large_tiles=is_local)
-    seen = earlier.trained_on if earlier else ()
+    return spec, choose_framing(train, size, tiles, scale, large_tiles=is_local)
+
+
+def make_plan(settings: TrainSettings, data: Path, dataset: Dataset, folds: Folds) -> Plan:
+    if settings.qat and not settings.start_from:
+        raise LeafscopeError(Message("training.qat-needs-a-run"))
+    train = dataset.splits["train"]
+    start = choose_start(settings, train, pick_accelerator(settings))
+    spec, framing = _shape(settings, start, train)
+    seen = start.earlier.trained_on if start.earlier else ()
+    prints = [fingerprint(sample) for sample in train]
+    folds = without_scoring(folds, train, [each in seen for each in prints])
+    if folds and 0 not in folds and not settings.qat:
+        raise LeafscopeError(Message("training.nothing-new", model=start.weights))
     card = ModelCard(
         names=dataset.names,
         network=start.name,
@@ -70,26 +96,30 @@ def make_plan(request: Request, data: Path, dataset: Dataset, folds: Folds) -> P
         tiling=framing.tiling,
         object_size=round(median_object(train), 1),
         nms_iou=_nms_iou(train),
-        trained_on=tuple(sorted({*seen, *map(fingerprint, train)})),
-        simulated=bool(request.simulated),
+        trained_on=tuple(sorted({*seen, *prints})),
+        simulated=bool(settings.simulated),
         data={
             "name": dataset.root.resolve().name,
             **{f"{split}_photos": len(samples) for split, samples in dataset.splits.items()},
             "train_boxes": sum(len(sample.boxes) for sample in train),
             "leaked_photos": len(dataset.leaked),
-            "scored_by": "held-out" if folds else "val",
+            "scored_by": "val"
+            if not folds
+            else "cross-validation"
+            if spec.is_frozen
+            else "held-out",
         },
     )
     return Plan(
-        request=Request(**request.model_dump(include=set(Request.model_fields))),
+        request=Request(**settings.model_dump(include=set(Request.model_fields))),
         spec=spec,
-        recipe=recipe,
+        recipe=_recipe_for(settings, spec, len(train)),
         card=card,
         data=data.absolute(),
         data_digest=digest_of(dataset),
         start_from=start.weights,
         folds=folds,
-        notes=(*start.notes, *notes_on(card, dataset)),
+        notes=(*start.notes, *notes_on(card, crop_for(spec, card), dataset)),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Recipe:
-    optimiser: Literal["muon", "adam", "sgd"]
+    optimiser: Literal["muon", "adam", "adamw", "sgd"]
     lr: float
     weight_decay: float
     schedule: Literal["linear", "cosine"]
@@ -30,6 +30,9 @@ RECIPES = {
     "tsdet-uav": replace(_YOLO, optimiser="adam", lr=0.001, schedule="cosine", epochs=300),
     "yolo-tobaccostem": _YOLO,
 }
+
+FROZEN_RECIPE = Recipe("adamw", 0.004, 0.05, "linear", 5, 8, (5, 1, 1.5))
+"""An epoch is a pass over the encoded pictures, which show each photo many times."""
 
 # Quantisation-aware fine-tuning only nudges weights that are already trained.
 QAT_EPOCHS = 10

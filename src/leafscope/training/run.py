@@ -12,6 +12,8 @@ from leafscope.datasets.preparing import for_learning
 from leafscope.inference.limits import weakness
 from leafscope.inference.model_file import ModelCard
 from leafscope.training.finishing import export_run
+from leafscope.training.frozen.fitting import fit_ensemble
+from leafscope.training.frozen.unlabelled import other_photos
 from leafscope.training.listener import Listener
 from leafscope.training.loop.fitting import fit_network
 from leafscope.training.loop.machine import keep_freed_memory, pick_accelerator
@@ -44,7 +46,9 @@ class Training:
         for note in plan.notes:
             self.listener.note(note)
         keep_freed_memory()
-        network = fit_network(session)
+        unlabelled = self._unlabelled(session)
+        is_frozen = plan.spec.is_frozen
+        network = fit_ensemble(session, unlabelled) if is_frozen else fit_network(session)
         self.listener.begin(Message("training.exporting"))
         card = export_run(network.cpu(), session)
         if cause := weakness(card):
@@ -67,6 +71,19 @@ class Training:
         dataset, _ = for_learning(self.data, use_all=bool(plan.folds), progress=self._heed_stop)
         check_same_photos(plan, dataset)
         return dataset
+
+    def _unlabelled(self, session: Session) -> list[Path]:
+        folder = session.plan.request.unlabelled
+        if folder is None:
+            return []
+        if not session.plan.spec.is_frozen:
+            self.listener.note(
+                Message("training.unlabelled-unused", name=session.plan.card.network)
+            )
+            return []
+        photos = other_photos(folder, session.dataset)
+        self.listener.note(Message("training.unlabelled", count=len(photos)))
+        return photos
 
     def _session(self, plan: Plan, dataset: Dataset) -> Session:
         dataset = without_seen(dataset, plan.card.trained_on)

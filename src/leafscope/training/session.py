@@ -74,8 +74,12 @@ class Session:
     def matched(self, samples: Sequence[Sample], preds: Sequence[Detections]) -> Matches:
         return match(preds, [sample.as_detections(self.plan.card.names) for sample in samples])
 
-    def save_held_out(self, samples: Sequence[Sample], preds: Sequence[Detections]) -> None:
-        """Keep the boxes that a model gave these photos before it had been trained on them."""
+    def save_held_out(self, samples: Sequence[Sample], preds: Sequence[Detections]) -> float:
+        """Keep the boxes that a model gave these photos before it had been trained on them.
+
+        Returns the confidence that suits them.
+        """
         confidence = break_even_confidence(self.matched(samples, preds))
         by_photo = {sample.image: found for sample, found in zip(samples, preds, strict=True)}
         self.folder.write_held_out(by_photo, self.plan.card.names, confidence)
+        return confidence

@@ -96,6 +96,27 @@ def whole(sample: TrainingSample, random: Generator, size: int, zoom: float) -> 
     return TrainingSample(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
 
 
+def piece(sample: TrainingSample, random: Generator, side: int, zoom: float) -> TrainingSample:
+    """A crop for a frozen backbone. A few photos show few sizes of object, so it zooms far."""
+    zooms = zoom * _zoom(random, 0.6, 1.9)
+    middle = _somewhere(sample, random, side / zooms)
+    if len(sample.boxes) and random.random() < 0.6:
+        margin = np.minimum(0.4 * side / zooms, sample.extent / 2)
+        near = centres(random.choice(sample.boxes)) + random.uniform(-1, 1, 2) * margin
+        middle = near.clip(margin, sample.extent - margin)
+    view = _any_turn(window(sample, middle, zooms, (side, side), 0.3), random)
+    return TrainingSample(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
+
+
+def lightly_changed(sample: TrainingSample, random: Generator, side: int) -> TrainingSample:
+    """A view that is as easy to label as the photo itself."""
+    zoom = _zoom(random, 0.85, 1.25)
+    view = _any_turn(
+        window(sample, _somewhere(sample, random, side / zoom), zoom, (side, side)), random
+    )
+    return TrainingSample(another_camera(view.pixels, random, 0.2), view.boxes, view.classes)
+
+
 def mosaic(samples: list[TrainingSample], size: int) -> TrainingSample:
     """Four pictures, none larger than `size`, meeting at the middle of one twice as large."""
     pixels = np.full((2 * size, 2 * size, 3), PADDING, np.uint8)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
-from leafscope.core.arrays import Floats
+from leafscope.core.arrays import Floats, Ints
 from leafscope.core.images import read_image
 from leafscope.core.resizing import resize
 from leafscope.datasets.dataset import Sample
@@ -19,7 +19,8 @@ from leafscope.training.data.augmentation import TrainingSample
 from leafscope.training.data.framing import Framing
 
 _LEAST_BATCHES = 4
-_ZOOM_ROOM = 1.25
+_ZOOM_ROOM, _PIECE_ROOM = 1.25, 1.45
+"""Photos are kept this much larger than the network sees them, to be zoomed into."""
 _MOST_REPEATS = 4
 
 
@@ -56,7 +57,8 @@ class TrainingDataset(Dataset[TrainingSample]):
 
     def decode(self, index: int) -> None:
         sample = self.samples[index]
-        scale = self.framing.scale_for(sample) * (1 if self.framing.tiling else _ZOOM_ROOM)
+        room = _PIECE_ROOM if self.framing.crop else 1 if self.framing.tiling else _ZOOM_ROOM
+        scale = self.framing.scale_for(sample) * room
         pixels = resize(read_image(sample.image), min(1, scale))
         np.save(self.cache / f"{index}.npy", pixels)
 
@@ -66,32 +68,41 @@ class TrainingDataset(Dataset[TrainingSample]):
         growth = np.tile(np.divide(pixels.shape[1::-1], (sample.width, sample.height)), 2)
         return TrainingSample(pixels, sample.boxes * growth, sample.classes)
 
-    def _zoom_to_fit(self, scene: TrainingSample) -> float:
-        return self.framing.size / float(scene.extent.max())
+    def _zoom_to_fit(self, picture: TrainingSample) -> float:
+        return self.framing.size / float(picture.extent.max())
 
     def plain(self, index: int, random: np.random.Generator) -> TrainingSample:
-        scene = self.photo(index)
-        zoom = None if self.framing.tiling else self._zoom_to_fit(scene)
-        return augmentation.plain(scene, random, self.framing.size, zoom)
+        picture = self.photo(index)
+        zoom = None if self.framing.tiling else self._zoom_to_fit(picture)
+        return augmentation.plain(picture, random, self.framing.size, zoom)
 
-    def __getitem__(self, key: SampleKey) -> TrainingSample:
-        (epoch, is_ending, held_out), place = key
-        shown = np.delete(np.arange(len(self.samples)), list(held_out))
-        count, size = len(shown), self.framing.size
-        shares = np.cumsum(self._weights[shown]) / self._weights[shown].sum()
-        shuffle = np.random.default_rng([self.seed, epoch])
+    def _shown(self, moment: Moment) -> Ints:
+        return np.delete(np.arange(len(self.samples)), list(moment.held_out))
+
+    def photo_at(self, key: SampleKey) -> int:
+        moment, place = key
+        shown = self._shown(moment)
+        count, shares = len(shown), np.cumsum(self._weights[shown]) / self._weights[shown].sum()
+        shuffle = np.random.default_rng([self.seed, moment.epoch])
         # Evenly spaced draws: each photo comes as often as its share says, give or take one.
         order = np.searchsorted(shares, (shuffle.permutation(count) + shuffle.random()) / count)
-        index = int(shown[order[place % count]])
-        random = np.random.default_rng([self.seed, epoch, place, 1])
+        return int(shown[order[place % count]])
+
+    def __getitem__(self, key: SampleKey) -> TrainingSample:
+        (moment, place), index, size = key, self.photo_at(key), self.framing.size
+        random = np.random.default_rng([self.seed, moment.epoch, place, 1])
         if self.classic:
-            others = [] if is_ending else shown[random.integers(count, size=3)].tolist()
+            others = [] if moment.is_ending else random.choice(self._shown(moment), 3).tolist()
             samples = [self.plain(each, random) for each in (index, *others)]
             return augmentation.classic(samples, random, size)
-        scene = self.photo(index)
+        picture = self.photo(index)
+        if self.framing.crop:
+            own = self.samples[index]
+            zoom = self.framing.scale_for(own) * own.width / float(picture.extent[0])
+            return augmentation.piece(picture, random, self.framing.crop, zoom)
         if self.framing.tiling:
-            return augmentation.crop(scene, random, size)
-        return augmentation.whole(scene, random, size, self._zoom_to_fit(scene))
+            return augmentation.crop(picture, random, size)
+        return augmentation.whole(picture, random, size, self._zoom_to_fit(picture))
 
 
 def _rarity(samples: Sequence[Sample]) -> Floats:
@@ -119,8 +130,8 @@ class EpochSampler(Sampler[SampleKey]):
 def collate(samples: list[TrainingSample]) -> tuple[Tensor, Tensor]:
     """The pixels, and a row per object: picture, class, x1, y1, x2, y2."""
     labels = [
-        np.column_stack([np.full(len(scene.boxes), picture), scene.classes, scene.boxes])
-        for picture, scene in enumerate(samples)
+        np.column_stack([np.full(len(picture.boxes), row), picture.classes, picture.boxes])
+        for row, picture in enumerate(samples)
     ]
-    pixels = np.stack([scene.pixels for scene in samples])
+    pixels = np.stack([picture.pixels for picture in samples])
     return torch.from_numpy(pixels), torch.from_numpy(np.concatenate(labels)).float()

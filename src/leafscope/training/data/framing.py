@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leafscope.core.arrays import Floats
 from leafscope.core.boxes import area
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -23,6 +24,13 @@ _LARGEST_USEFUL = 64
 class Framing:
     size: int
     tiling: Tiling | None
+    crop: int | None = None
+    """The side of the pieces that a frozen backbone learns from, where it sees no whole photos."""
+
+    @property
+    def side(self) -> int:
+        """Of a training picture."""
+        return self.crop or self.size
 
     def scale_for(self, sample: Sample) -> float:
         """What a photo is resized by before the network sees it."""
@@ -34,6 +42,11 @@ def median_object(samples: Sequence[Sample]) -> float:
     return float(np.median(np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])))
 
 
+def object_shares(samples: Sequence[Sample]) -> Floats:
+    """The root of each box's area, as a share of its photo's long side."""
+    return np.concatenate([np.sqrt(area(s.boxes)) / max(s.width, s.height) for s in samples])
+
+
 def choose_framing(
     samples: Sequence[Sample],
     size: int | None,
@@ -43,9 +56,8 @@ def choose_framing(
     large_tiles: bool = False,
 ) -> Framing:
     """Crops and tiles where shrinking a photo would lose its objects; else a size that fits."""
-    objects = np.concatenate([np.sqrt(area(sample.boxes)) for sample in samples])
     longest = np.concatenate([np.full(len(s.boxes), max(s.width, s.height)) for s in samples])
-    shares = objects / longest
+    shares = object_shares(samples)
     if tiles is None:
         would_shrink = np.median(longest) > 1.5 * _SIZES[-1]
         tiles = bool(would_shrink and np.median(shares) * _SIZES[-1] < _SMALLEST_EASY)

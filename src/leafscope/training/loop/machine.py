@@ -4,6 +4,8 @@ import ctypes
 import logging
 import platform
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 from lightning.pytorch import Callback, Trainer
@@ -34,6 +36,14 @@ def has_bf16(accelerator: str) -> bool:
     if accelerator == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return accelerator == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[torch.dtype]:
+    """bf16 where the hardware has it. Yields the type that layers then compute in."""
+    is_fast = has_bf16(device.type)
+    with torch.autocast(device.type, torch.bfloat16) if is_fast else nullcontext():
+        yield torch.bfloat16 if is_fast else torch.float32
 
 
 def keep_freed_memory() -> None:

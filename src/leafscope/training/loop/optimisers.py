@@ -5,9 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from leafscope.networks.network import Network
 from leafscope.training.recipes import Recipe
 
 _MOMENTUM = 0.937
@@ -63,7 +62,7 @@ def _kind_of(name: str, weight: Tensor) -> str:
 
 
 def make_optimiser(
-    network: Network, recipe: Recipe, is_backbone_trained: bool
+    network: nn.Module, recipe: Recipe, is_backbone_trained: bool
 ) -> torch.optim.Optimizer:
     members = defaultdict(list)
     for name, weight in network.named_parameters():
@@ -83,6 +82,8 @@ def make_optimiser(
         return torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True)
     if recipe.optimiser == "adam":
         return torch.optim.Adam(groups, betas=(_MOMENTUM, 0.999))
+    if recipe.optimiser == "adamw":
+        return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     return Muon(groups, betas=(0.9, 0.99))
 
 

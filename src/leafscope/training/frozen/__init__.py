@@ -1,0 +1,1 @@
+"""Training over a frozen backbone, whose features are computed once."""
