@@ -38,7 +38,8 @@ def noise(batch, height, width):
 def seasoned(name):
     """With the statistics of real activations in its norms, so that no layer's output fades."""
     torch.manual_seed(0)
-    network = Network(choose_network(name), 3)
+    spec = choose_network(name)
+    network = Network(spec.but(depth=3, members=2) if spec.is_frozen else spec, 3)
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     for norm in norms:
         norm.train().momentum = 1.0

@@ -21,7 +21,7 @@ from leafscope.training.settings import TrainSettings
 from tests.shapes import write_shapes
 
 FEW = PRESETS["leafscope-few"]
-SMALL = {"network": "leafscope-few,depth=3,members=5", "size": 64, "epochs": 2, "device": "cpu"}
+SMALL = {"network": "leafscope-few,depth=3,members=5", "size": 64, "epochs": 1, "batch": 32, "device": "cpu"}
 
 
 def photo(width=640, box=(50, 50), classes=(0,), model_labelled=False):
@@ -47,7 +47,7 @@ def brought(brought_cache, monkeypatch):
 
 @pytest.fixture(scope="module")
 def few(tmp_path_factory):
-    root = write_shapes(tmp_path_factory.mktemp("few"), (8, 4, 0), seed=4)
+    root = write_shapes(tmp_path_factory.mktemp("few"), (4, 2, 0), seed=4)
     (root / "data.yaml").unlink()
     (root / "train" / "classes.txt").write_text("disc\nsquare\n")
     shutil.copy(root / "train/images/train0.png", root / "val/images/labelled-already.png")
@@ -59,9 +59,9 @@ def test_it_is_cross_validated_and_a_resumed_run_equals_an_unbroken_one(brought,
     options = {**SMALL, "unlabelled": few / "val/images"}
     result = train(few / "train", tmp_path / "whole", **options)
     held_out = result.card.held_out
-    assert (held_out.scored_by, held_out.photos) == ("cross-validation", 8)
-    assert len(result.card.trained_on) == len(RunFolder(tmp_path / "whole").read_held_out()) == 8
-    assert "It also learns from 5 unlabelled photos." in map(str, result.notes)
+    assert (held_out.scored_by, held_out.photos) == ("cross-validation", 4)
+    assert len(result.card.trained_on) == len(RunFolder(tmp_path / "whole").read_held_out()) == 4
+    assert "It also learns from 3 unlabelled photos." in map(str, result.notes)
     assert len(Detector(result.model, confidence=0.001)(few / "val/images/val0.png"))
 
     job = TrainJob(few / "train", tmp_path / "broken", TrainSettings(**options))

@@ -1,7 +1,6 @@
 """A training run's folder, and the format version of what is stored in it."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.core.versions import refuse_newer
+from leafscope.evaluation.held_out import FILE_NAME, read_held_out
 from leafscope.training.plan import Plan
 
 FORMAT_VERSION = 2
-HELD_OUT_VERSION = 1
 _RENAMED_IN_2 = {
     "rate": "lr",
     "decay": "weight_decay",
@@ -40,7 +39,7 @@ class RunFolder:
 
     @property
     def held_out(self) -> Path:
-        return self.path / "held-out.json"
+        return self.path / FILE_NAME
 
     @property
     def lock(self) -> Path:
@@ -68,32 +67,8 @@ class RunFolder:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LeafscopeError(Message("training.damaged", file=self._plan)) from error
 
-    def write_held_out(
-        self, preds: Mapping[Path, Detections], names: tuple[str, ...], confidence: float
-    ) -> None:
-        photos = [
-            {"image": path.name, "path": str(path.absolute()), "detections": found.as_records()}
-            for path, found in preds.items()
-        ]
-        stored = {"names": names, "confidence": confidence, "photos": photos}
-        write_text(self.held_out, json.dumps({"format_version": HELD_OUT_VERSION, **stored}))
-
     def read_held_out(self) -> dict[Path, Detections]:
-        """Each scored photo's boxes, from a model that had not been trained on it."""
-        try:
-            stored = json.loads(self.held_out.read_bytes())
-            refuse_newer(self.held_out, stored["format_version"], HELD_OUT_VERSION)
-            return {
-                Path(photo["path"]): _detections(photo["detections"], stored["names"])
-                for photo in stored["photos"]
-            }
-        except (ValueError, KeyError, TypeError) as error:
-            raise LeafscopeError(Message("training.damaged", file=self.held_out)) from error
-
-
-def _detections(records: list[dict[str, Any]], names: list[str]) -> Detections:
-    boxes, scores, classes = ([row[key] for row in records] for key in ("box", "score", "class"))
-    return Detections.of(boxes, scores, [names.index(name) for name in classes], names)
+        return read_held_out(self.held_out)
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:

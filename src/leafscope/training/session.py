@@ -14,6 +14,7 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Dataset, Sample
 from leafscope.evaluation.calibration import break_even_confidence
+from leafscope.evaluation.held_out import write_held_out
 from leafscope.evaluation.matching import Matches, match
 from leafscope.inference.engines.base import cpu_streams
 from leafscope.networks.network import Network
@@ -81,5 +82,5 @@ class Session:
         """
         confidence = break_even_confidence(self.matched(samples, preds))
         by_photo = {sample.image: found for sample, found in zip(samples, preds, strict=True)}
-        self.folder.write_held_out(by_photo, self.plan.card.names, confidence)
+        write_held_out(self.folder.held_out, by_photo, self.plan.card.names, confidence)
         return confidence

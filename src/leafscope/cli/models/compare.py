@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 from rich.cells import cell_len
 
-from leafscope.cli.detect import tiling_from
 from leafscope.cli.models.train import run_training
 from leafscope.cli.output import DataArgument, JsonOption, say, show, show_json, show_table, worded
 from leafscope.cli.settings import with_settings
@@ -87,7 +86,7 @@ def compare(
     if model:
         loaded = load_model(model, device)
         for side, share in product(tile or [None], overlap or [None]):
-            entries.append(score_model(loaded, scored, tiling_from(loaded.card, side, share), by))
+            entries.append(score_model(loaded, scored, loaded.card.tiling_with(side, share), by))
     if trains:
         from leafscope.training.comparing import Comparison, networks_to_compare
 

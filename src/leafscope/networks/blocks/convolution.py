@@ -104,6 +104,3 @@ class Residual(Block):
     def forward(self, x: Tensor) -> Tensor:
         result: Tensor = x + self.branch(x)
         return result
-
-
-fold = fuse

@@ -18,10 +18,11 @@ from leafscope.training.frozen.unlabelled import views_of
 from leafscope.training.plan import Plan
 
 _BATCH = 4
-_TOKENS_PER_BOX = 1500
-_VIEWS_PER_PHOTO = 24
+_VIEWS_PER_BOX, _VIEWS_PER_PHOTO = 10, 32
 """More pictures than these allow only repeat the photos."""
 _MOST_BYTES = 1.5e9
+_USUAL_LEAST = 600
+"""An epoch of fewer pictures would have too few steps."""
 _LEAST_PICTURES = 32
 
 
@@ -37,7 +38,9 @@ class Encoder:
     def labelled(self, stage: Stage) -> list[Encoded]:
         photos, count = self.photos, len(self.photos.samples)
         boxes = sum(len(sample.boxes) for sample in photos.samples)
-        useful = max(_VIEWS_PER_PHOTO * count, _TOKENS_PER_BOX * boxes / self._tokens)
+        useful = max(_VIEWS_PER_PHOTO * count, _VIEWS_PER_BOX * boxes)
+        if not self.plan.request.epochs:
+            useful = max(useful, _USUAL_LEAST)
         wanted = min(useful, _MOST_BYTES / (self._tokens * self.backbone.channels[0]))
         folds = self.plan.folds or [None] * count
 

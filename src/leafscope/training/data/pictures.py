@@ -1,5 +1,0 @@
-"""The earlier name of `dataset`."""
-
-from leafscope.training.data.dataset import TrainingDataset
-
-Pictures = TrainingDataset
