@@ -27,7 +27,17 @@ GPU_OPERATORS = {
     *("Div", "Erf", "Gather", "GreaterOrEqual", "GridSample", "Identity", "InstanceNormalization"),
     *("LayerNormalization", "MatMul", "MaxPool", "Mul", "Pad", "Range", "ReduceMean", "ReduceSum"),
     *("Relu", "Reshape", "Resize", "Shape", "Sigmoid", "Slice", "Softmax", "Split", "Sub", "Tanh"),
-    *("Transpose", "Unsqueeze", "Clip", "DepthToSpace", "Equal", "Expand", "Sqrt", "Squeeze", "Where"),
+    *(
+        "Transpose",
+        "Unsqueeze",
+        "Clip",
+        "DepthToSpace",
+        "Equal",
+        "Expand",
+        "Sqrt",
+        "Squeeze",
+        "Where",
+    ),
 }
 
 

@@ -21,7 +21,13 @@ from leafscope.training.settings import TrainSettings
 from tests.shapes import write_shapes
 
 FEW = PRESETS["leafscope-few"]
-SMALL = {"network": "leafscope-few,depth=3,members=5", "size": 64, "epochs": 1, "batch": 32, "device": "cpu"}
+SMALL = {
+    "network": "leafscope-few,depth=3,members=5",
+    "size": 64,
+    "epochs": 1,
+    "batch": 32,
+    "device": "cpu",
+}
 
 
 def photo(width=640, box=(50, 50), classes=(0,), model_labelled=False):

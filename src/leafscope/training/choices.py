@@ -26,6 +26,8 @@ _THIN = 1.55
 """A median box with sides in this ratio holds a stalk or a shoot, more than a fruit."""
 _SMALL = 1 / 7
 """Of a photo's long side."""
+_MANY_BOXES, _LONG_MINUTES = 1000, 10
+"""The general network overtakes the frozen one on thin objects only with labels or with time."""
 _PHOTOS_PER_MINUTE = 10
 """With more, a CPU cannot show the general network each photo often enough."""
 
@@ -79,11 +81,12 @@ def _best_network(
         return GENERAL, Message("training.chose-for-setting", name=given)
     lengths = np.concatenate([sides(sample.boxes) for sample in train])
     is_thin = np.median(lengths.max(axis=1) / lengths.min(axis=1).clip(1)) > _THIN
-    if is_thin and np.median(object_shares(train)) < _SMALL:
+    minutes = settings.minutes
+    can_learn_edges = len(lengths) >= _MANY_BOXES or not minutes or minutes >= _LONG_MINUTES
+    if is_thin and np.median(object_shares(train)) < _SMALL and can_learn_edges:
         return GENERAL, Message("training.chose-for-thin")
     if len(train) <= FEW_PHOTOS:
         return FOR_FEW, Message("training.chose-for-few")
-    minutes = settings.minutes
     if accelerator == "cpu" and minutes and len(train) > _PHOTOS_PER_MINUTE * minutes:
         return FOR_FEW, Message("training.chose-for-haste", minutes=minutes, count=len(train))
     return GENERAL, Message("training.chose-for-plenty")

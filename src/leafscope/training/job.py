@@ -64,7 +64,8 @@ class TrainJob(Job[TrainResult | None]):
         self._on_message(stage)
 
     def advance(self, progress: float) -> None:
-        self.advance_to(int(100 * progress))
+        # Detectors that train side by side each report their own.
+        self.advance_to(max(self.done, int(100 * progress)))
         if self.stopping.is_set():
             raise Stopped
 

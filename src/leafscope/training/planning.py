@@ -18,13 +18,17 @@ from leafscope.inference.model_file import ModelCard
 from leafscope.inference.spatial_hash import nearby_pairs
 from leafscope.networks.spec import NetworkSpec
 from leafscope.training.choices import FOR_FEW, Start, choose_start, whole_network_setting
-from leafscope.training.data.framing import Framing, choose_framing, median_object
+from leafscope.training.data.framing import Framing, choose_framing, median_object, object_shares
 from leafscope.training.frozen.shaping import crop_for, fitted_to, frozen_framing
 from leafscope.training.loop.machine import pick_accelerator
 from leafscope.training.notes import notes_on
 from leafscope.training.plan import Plan
 from leafscope.training.recipes import FROZEN_RECIPE, QAT_EPOCHS, QAT_LR_SHARE, RECIPES, Recipe
 from leafscope.training.settings import Request, TrainSettings
+
+_FITS_A_SQUARE = 0.25
+_FINE_TUNING_LR_SHARE = 0.3
+"""A few photos should adjust a model that knows their classes, and not teach it anew."""
 
 
 def digest_of(dataset: Dataset) -> str:
@@ -47,15 +51,18 @@ def _nms_iou(samples: Sequence[Sample]) -> float:
     return round(float(np.clip(np.percentile(np.concatenate(overlaps), 98), 0.45, 0.7)), 2)
 
 
-def _recipe_for(settings: TrainSettings, spec: NetworkSpec, photos: int) -> Recipe:
+def _recipe_for(settings: TrainSettings, start: Start, dataset: Dataset) -> Recipe:
+    is_few = len(dataset.splits["train"]) <= FEW_PHOTOS
     recipe = RECIPES[settings.recipe or "leafscope"]
-    if spec.is_frozen:
+    if start.spec.is_frozen:
         if given := whole_network_setting(settings):
             raise LeafscopeError(Message("training.not-for-frozen", name=given))
         # Many photos bear more passes before they are known by heart.
-        recipe = replace(FROZEN_RECIPE, epochs=FROZEN_RECIPE.epochs * (1 + (photos > FEW_PHOTOS)))
+        recipe = replace(FROZEN_RECIPE, epochs=FROZEN_RECIPE.epochs * (1 if is_few else 2))
     elif settings.qat:
         recipe = replace(recipe, lr=recipe.lr * QAT_LR_SHARE, epochs=QAT_EPOCHS)
+    elif is_few and start.earlier and set(dataset.names) <= set(start.earlier.names):
+        recipe = replace(recipe, lr=recipe.lr * _FINE_TUNING_LR_SHARE)
     return replace(recipe, batch=settings.batch or recipe.batch)
 
 
@@ -68,6 +75,9 @@ def _shape(
         size = size or earlier.size
         tiles = earlier.tiling is not None if tiles is None else tiles
         scale = scale or (earlier.tiling.scale if tiles and earlier.tiling else None)
+    if tiles is None and settings.start_from and earlier and earlier.tiling:
+        # Squares cut from large photos are small, yet the model is meant for the large photos.
+        tiles = bool(np.median(object_shares(train)) < _FITS_A_SQUARE) or None
     if spec.is_frozen:
         framing = frozen_framing(train, size, tiles, scale)
         is_open = start.name == FOR_FEW and not earlier
@@ -113,7 +123,7 @@ def make_plan(settings: TrainSettings, data: Path, dataset: Dataset, folds: Fold
     return Plan(
         request=Request(**settings.model_dump(include=set(Request.model_fields))),
         spec=spec,
-        recipe=_recipe_for(settings, spec, len(train)),
+        recipe=_recipe_for(settings, start, dataset),
         card=card,
         data=data.absolute(),
         data_digest=digest_of(dataset),
