@@ -60,9 +60,10 @@ def main():
                     model = train(data, home / "run", start_from=model, **settings).model
                 other_days = replace(dataset, splits={options.split: later})
                 scores = evaluate_model(load_model(model), other_days).scores()
+            figures = scores.figures
             print(
-                f"camera {camera}, {count} squares: mAP50 {scores.figures['map50']:.3f}, count error "
-                f"{scores.figures['count_error']:.2f} ({scores.counted} of {scores.labelled})",
+                f"camera {camera}, {count} squares: mAP50 {figures['map50']:.3f}, count error "
+                f"{figures['count_error']:.2f} ({scores.counted} of {scores.labelled})",
                 flush=True,
             )
 
