@@ -1,7 +1,6 @@
 """What the user says about a flight: one model behind the command, the form, Python and TOML."""
 
 import datetime as dt
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -208,38 +207,3 @@ def parse_footprint(text: str) -> tuple[float, float]:
     except ValueError as error:
         raise LeafscopeError(Message("survey.footprint-form")) from error
     return across, up
-
-
-def require_between(option: str, value: float | None, least: float, most: float, unit: str) -> None:
-    if value is not None and not (math.isfinite(value) and least <= value <= most):
-        raise LeafscopeError(f"{option} must be from {least:g} to {most:g} {unit}, not {value:g}")
-
-
-@dataclass(frozen=True)
-class FlightSettings:
-    """How a planned route is to be flown. Lengths are in metres."""
-
-    canopy_height: float
-    """Above the ground, or above the elevation model's surface."""
-    height: float = 1.5
-    """Of the camera above the canopy."""
-    direction: float | None = None
-    """Of the rows, in degrees clockwise from north. By default, along the boundary's length."""
-    spacing: float = 3
-    photo_spacing: float = 3
-    speed: float = 2
-    pitch: float = 90
-    transit_height: float = 10
-    """Above the canopy, on the way to and from the plot."""
-    battery_minutes: float = 20
-
-    def __post_init__(self) -> None:
-        require_between("--canopy-height", self.canopy_height, 0, 50, "metres")
-        require_between("--height", self.height, 1, 100, "metres")
-        require_between("--direction", self.direction, -360, 360, "degrees")
-        require_between("--spacing", self.spacing, 0.7, 500, "metres")
-        require_between("--photo-spacing", self.photo_spacing, 0.7, 500, "metres")
-        require_between("--speed", self.speed, 0.1, 15, "metres a second")
-        require_between("--pitch", self.pitch, 45, 90, "degrees below the horizon")
-        require_between("--transit-height", self.transit_height, 1, 100, "metres")
-        require_between("--battery-minutes", self.battery_minutes, 1, 300, "minutes")

@@ -20,7 +20,7 @@ from leafscope.survey.counting.whole_files import read_whole
 from leafscope.survey.result import ModelUsed, PhotoResult, SurveyResult
 
 _TOTALS = """
-    SELECT count(*), total(count), min(taken), max(taken)
+    SELECT count(*), total(count), max(taken)
     FROM (SELECT count, taken FROM survey_photos WHERE run_id = ? GROUP BY digest)"""
 
 
@@ -37,7 +37,6 @@ class StoredSurvey:
     photos: int
     shoots: int
     """Counted so far, without copies."""
-    first_taken: str | None
     last_taken: str | None
 
     @property
@@ -85,13 +84,19 @@ def read_survey(store: sqlite3.Connection, survey_id: int) -> StoredSurvey:
     row = store.execute("SELECT * FROM surveys WHERE ? IN (id, run_id)", [survey_id]).fetchone()
     if row is None:
         raise NoSuchRunError(survey_id)
-    photos, shoots, first, last = store.execute(_TOTALS, [row["run_id"]]).fetchone()
+    photos, shoots, last_taken = store.execute(_TOTALS, [row["run_id"]]).fetchone()
     model = json.loads(row["model"])
     return StoredSurvey(
-        *(row["id"], read_run(store, row["run_id"]), Path(row["source"])),
-        *(tuple(json.loads(row["chosen"])), bool(row["watched"]), bool(row["served"])),
-        ModelUsed(**model | {"classes": tuple(model["classes"])}),
-        *(photos, int(shoots), first, last),
+        id=row["id"],
+        run=read_run(store, row["run_id"]),
+        source=Path(row["source"]),
+        chosen=tuple(json.loads(row["chosen"])),
+        watched=bool(row["watched"]),
+        served=bool(row["served"]),
+        model=ModelUsed(**model | {"classes": tuple(model["classes"])}),
+        photos=photos,
+        shoots=int(shoots),
+        last_taken=last_taken,
     )
 
 

@@ -9,10 +9,11 @@ from leafscope.cli.output import JsonOption, say
 from leafscope.cli.running import run_job
 from leafscope.cli.settings import with_settings
 from leafscope.cli.survey import calibrate, history, plan
-from leafscope.cli.survey.options import Store
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.survey.settings import SurveySettings
+
+Store = Annotated[Path | None, typer.Option(help="The records database. Default: the user's own.")]
 
 app = typer.Typer(
     no_args_is_help=True, help="Count tea shoots in drone photos: which plot to pick first."

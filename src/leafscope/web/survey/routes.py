@@ -17,11 +17,11 @@ from leafscope.records.surveys import counted_photos
 from leafscope.survey import stored
 from leafscope.survey.counting.shoot_model import counted
 from leafscope.survey.outcome import current_result
-from leafscope.survey.output.exports import as_json, english
+from leafscope.survey.output.exports import WHOLE, as_json, english
 from leafscope.survey.output.plot_map import lay_out
 from leafscope.survey.output.report import OUTPUTS, write_output
 from leafscope.survey.result import FORMAT_VERSION
-from leafscope.survey.settings import PlotSettings
+from leafscope.survey.settings import FOLDERS, PlotSettings
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import thumbnail, whole_picture
 from leafscope.web.files.result_files import own_file, serve_result
@@ -44,24 +44,16 @@ def surveys_page(request: Request, station: Here, like: Id | None = None) -> Res
     given = PlotSettings(model=station.surveying.default_model).model_dump()
     with open_store(station.store) as store:
         surveys = stored.list_surveys(store, _MOST_LISTED)
-        model = stored.read_survey(store, like) if like else None
-    if model:
-        given |= {key: value for key, value in model.run.settings.items() if key in given}
-    bounded = [
-        s
-        for s in (*surveys[::-1], model)
-        if s and s.run.settings.get("plots") not in (None, "folders")
-    ]
-    by_file = {Path(survey.run.settings["plots"]).name: survey for survey in bounded}
+        pattern = stored.read_survey(store, like) if like else None
+    if pattern:
+        given |= {key: value for key, value in pattern.run.settings.items() if key in given}
     return page(
         request,
         "surveys.html",
         surveys=surveys,
-        like=model,
+        like=pattern,
         given=given,
-        earlier_boundaries=sorted(
-            by_file.items(), key=lambda pair: (pair[1] is not model, -pair[1].id)
-        )[:_MOST_EARLIER_BOUNDARIES],
+        earlier_boundaries=_boundary_files([pattern, *surveys] if pattern else surveys),
         models=station.models.names,
         folders=station.folders.choices(),
         has_folders=station.has_folders,
@@ -83,7 +75,7 @@ def surveys_part(request: Request, station: Here) -> Response:
         return page(request, "parts/surveys.html", surveys=stored.list_surveys(store, _MOST_LISTED))
 
 
-@pages.get("/survey/{survey_id:int}")
+@pages.get("/survey/{survey_id}")
 def survey_page(request: Request, station: Here, survey_id: Id) -> Response:
     return page(request, "survey.html", **_progress(station, survey_id))
 
@@ -175,6 +167,15 @@ def survey_file(station: Here, survey_id: Id, name: str) -> FileResponse:
     return response
 
 
+def _boundary_files(surveys: list[stored.StoredSurvey]) -> list[tuple[str, stored.StoredSurvey]]:
+    """The name of each file that gave boundaries, with the first of `surveys` that used it."""
+    users: dict[str, stored.StoredSurvey] = {}
+    for survey in surveys:
+        if (plots := survey.run.settings.get("plots")) not in (None, FOLDERS):
+            users.setdefault(Path(plots).name, survey)
+    return list(users.items())[:_MOST_EARLIER_BOUNDARIES]
+
+
 def _progress(station: Station, survey_id: int) -> dict[str, Any]:
     with open_store(station.store) as store:
         survey = stored.read_survey(store, survey_id)
@@ -193,7 +194,7 @@ def _progress(station: Station, survey_id: int) -> dict[str, Any]:
         "latest": latest,
         "pictured": {id for id, f in files.items() if station.folders.hold(f) and f.is_file()},
         "can_open": station.folders.hold(survey.source),
-        "downloads": OUTPUTS[:-1],
+        "downloads": [name for name in OUTPUTS if name != WHOLE],
     }
 
 
