@@ -93,6 +93,11 @@ def test_a_stray_photo_is_reported_and_changes_nothing(change, reason):
     assert reason in next(str(p.reason) for p in result.photos if p.name == "stray.jpg")
 
 
+def test_an_overview_on_a_later_day_does_not_replace_the_flight():
+    later = perfect_reading(FIELD, replace(SHOTS[1], taken=START + timedelta(2)), Scale(height=40))
+    assert rows(summary([*readings(), later])) == rows(summary(readings()))
+
+
 def test_a_copy_is_left_out_even_without_a_position():
     photos = [replace(r, metadata=replace(r.metadata, position=None)) for r in readings()]
     copy = replace(photos[0], name=photos[0].name.replace(".", " (1)."))

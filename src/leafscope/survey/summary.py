@@ -67,6 +67,10 @@ class _Summariser:
         plots, earlier, flights = [], [], {}
         for name, boundary, members in self.members(boundaries):
             *before, latest = self.flights(members)
+            # An overview from high up on a later day is no new survey of the plot.
+            if any(not reading.geometry.problem for reading in members):
+                while all(reading.geometry.problem for reading in latest):
+                    latest = before.pop()
             earlier += [self.plot(name, boundary, flight) for flight in before]
             plots.append(plot := self.plot(name, boundary, latest))
             self.account_for(plot, members, latest)
