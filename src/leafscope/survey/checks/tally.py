@@ -115,7 +115,9 @@ class Tally:
         weights = [_USUAL_WEIGHT, self.freedom, shared.weight if shared else 0]
         scatters = [usual, self.scatter, shared.scatter if shared else 0]
         student = stdtrit(sum(weights) + _SPARE_FREEDOM, ndtr(_SIGMAS)) / _SIGMAS
-        return float(np.average(scatters, weights=weights) * self._variance * student**2)
+        # When much of a plot is checked, what is left is where the model expects least.
+        late = 1 + (len(self.counts) / self.squares) ** 2
+        return float(np.average(scatters, weights=weights) * self._variance * student**2 * late)
 
     @cached_property
     def _left(self) -> Floats:
