@@ -15,6 +15,7 @@ import numpy as np
 from leafscope.core.boxes import centres
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import upright_size
+from leafscope.inference.chances import LOWEST_WEIGHED
 from leafscope.inference.detector import Detector
 from leafscope.survey.checks.calibration import Calibration, CountedPhoto
 from leafscope.survey.estimate import CountError
@@ -40,8 +41,8 @@ def left_out_in_turn(whole: Calibration) -> Iterator[tuple[int, int, float, bool
         )
 
 
-def by_quarter(shares: np.ndarray) -> np.ndarray:
-    return np.bincount((shares >= 0.5) @ (1, 2), minlength=4)
+def by_quarter(shares: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    return np.bincount((shares >= 0.5) @ (1, 2), weights, 4).round().astype(int)
 
 
 def summary(name: str, rows: list[tuple[int, int, float, bool]]) -> None:
@@ -54,23 +55,27 @@ def summary(name: str, rows: list[tuple[int, int, float, bool]]) -> None:
 
 
 def main(model: str = "tea-shoots", folder: str = "../shared/data/tea-shoots/test") -> None:
-    detector = Detector(model)
+    detector = Detector(model, confidence=LOWEST_WEIGHED)
     whole_photos, quarters = [], []
     print(f"{'photo':32}labelled   counted   corrected")
     photos = sorted(Path(folder, "images").glob("*.jpg"))
     for _, own in groupby(photos, lambda path: path.name.partition("_")[0]):
         labels = {path: np.loadtxt(Path(folder, "labels", f"{path.stem}.txt")) for path in own}
         # These cameras' ground scale is unknown, so the photos are not resampled.
+        found = {}
+        for path in labels:
+            boxes = detector(path)
+            shares = centres(boxes.boxes) / upright_size(path)
+            found[path] = by_quarter(shares, detector.card.count_weights(boxes))
         counts = [
-            CountedPhoto(image=path.name, yours=len(rows), counted=len(detector(path)))
+            CountedPhoto(image=path.name, yours=len(rows), counted=found[path].sum())
             for path, rows in labels.items()
         ]
         camera = Calibration(model_digest="", confidence=0, shoot_size=None, photos=counts)
         for path, row in zip(labels, left_out_in_turn(camera), strict=True):
             print(f"{path.name:32}{row[0]:8}{row[1]:10}{row[2]:12.0f}")
             whole_photos.append(row)
-            found = by_quarter(centres(detector(path).boxes) / upright_size(path))
-            pairs = zip(by_quarter(labels[path][:, 1:3]), found, strict=True)
+            pairs = zip(by_quarter(labels[path][:, 1:3]), found[path], strict=True)
             parts = tuple(CountedPhoto(image="", yours=a, counted=b) for a, b in pairs)
             quarters += left_out_in_turn(camera.model_copy(update={"photos": parts}))
     summary("photos, by their camera's other days", whole_photos)

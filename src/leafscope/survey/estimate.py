@@ -110,12 +110,15 @@ def scale_margin(footprints: Iterable[Footprint], height_error: float) -> float:
     return math.hypot(of_height, max((f.area_margin for f in footprints), default=0))
 
 
-def error_on_new_site(card: ModelCard, confidence: float | None = None) -> CountError:
+def error_on_new_site(
+    card: ModelCard, confidence: float | None = None, *, weighs: bool = False
+) -> CountError:
     """A camera's error does not average out, so a whole flight may be as far off as one photo."""
-    pairs = np.array([(photo.labelled, photo.counted) for photo in card.held_out_counts])
+    counts = [(p.labelled, p.weighed if weighs else p.counted) for p in card.held_out_counts]
+    pairs = np.array(counts, float)
     # Val chose the confidence, and folds share their site with training, so both flatter.
     is_of_test = card.held_out.scored_by == "test" if card.held_out else {*card.scores} != {"val"}
-    if not len(pairs) or not is_of_test:
+    if not len(pairs) or np.isnan(pairs).any() or not is_of_test:
         return CountError(1, None, 0)
     if confidence is not None and not math.isclose(confidence, card.confidence, rel_tol=0.01):
         why = Message("checks.error-other-confidence", measured=card.confidence, used=confidence)

@@ -32,7 +32,7 @@ def calibrate(
             CountedPhoto(
                 image=storable(path.name),
                 yours=yours[path],
-                counted=len(reading.found),
+                counted=reading.count,
                 area_m2=footprint.area if footprint else None,
                 digest=reading.digest,
             )
@@ -42,6 +42,7 @@ def calibrate(
         confidence=model.confidence,
         shoot_size=shoot_size if settings.scale.is_known else None,
         thorough=settings.thorough,
+        weighs=model.weighs,
         classes=model.classes,
         photos=tuple(counted),
     )

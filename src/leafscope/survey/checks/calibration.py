@@ -25,8 +25,9 @@ _MOST_BYTES = 20 * 2**20
 _RETIRED_MODELS = (
     "82712c06f9fbc18d752178459e3e92b05ec778698971f786828f3ba9a29af772",
     "925bd12d62ce8fde88212bddb06fd21b1ba47ff6dc8229f0905815426aac7de2",
+    "3f997ba2d46a7aa48f3f1f99aec79ac84437aefe55c85983ab68e584c92f97d5",
 )
-"""Earlier releases of `tea-shoots`. An upgrade replaced them, so their calibrations still open."""
+"""Bundled models of earlier releases. An upgrade replaced them, so their calibrations open."""
 
 
 class CountedPhoto(BaseModel):
@@ -56,6 +57,8 @@ class Calibration(BaseModel):
     shoot_size: float | None
     """None where the photos had no scale, and so were not resampled."""
     thorough: bool = False
+    weighs: bool = False
+    """Each box added its chance of being a shoot, and not one."""
     classes: tuple[str, ...] | None = None
     """Those that were counted. Version 1 does not say."""
     photos: tuple[CountedPhoto, ...] = Field(min_length=LEAST_PHOTOS)
@@ -128,16 +131,21 @@ def count_error(
     card: ModelCard, model: ModelUsed, settings: ScaleSettings, calibration: Calibration | None
 ) -> CountError:
     """How far a survey's counts may be off. It refuses a calibration of another way of counting."""
-    # The card's error is of all its classes together.
-    is_as_measured = set(model.classes) == set(card.names)
-    error = error_on_new_site(card, model.confidence) if is_as_measured else CountError(1, None, 0)
+    error = error_on_new_site(card, model.confidence, weighs=model.weighs)
+    if settings.thorough or set(model.classes) != set(card.names):
+        error = CountError(1, None, 0, explanation=Message("checks.error-other-way"))
     if calibration is None:
         return error
     if calibration.is_retired(model):
         return replace(error, note=Message("checks.retired-model"))
-    made = calibration.model_digest, calibration.confidence, calibration.thorough
-    classes = calibration.classes or model.classes
-    if made != (model.digest, model.confidence, settings.thorough) or classes != model.classes:
+    made = (
+        calibration.model_digest,
+        calibration.confidence,
+        calibration.thorough,
+        calibration.weighs,
+    )
+    used = model.digest, model.confidence, settings.thorough, model.weighs
+    if made != used or calibration.classes not in (None, model.classes):
         raise LeafscopeError(Message("checks.other-model"))
     is_scaled = calibration.shoot_size is not None
     is_same_size = settings.shoot_size in (None, calibration.shoot_size)

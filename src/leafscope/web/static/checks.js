@@ -54,7 +54,7 @@ async function advance(plot) {
   const [shown, picture] = id ? await load(id) : [null];
   fetched.delete(id);
   $("#standing").replaceChildren(standing.content);
-  $("#bench").hidden = !id;
+  $("#bench").hidden = !shown;
   square = shown;
   earlier = [];
   if (!square) return $("#current h2").focus();
@@ -75,6 +75,7 @@ async function step(work) {
     await work();
   } catch (error) {
     report(error);
+    $("#bench").hidden = !square;
     if (square) view.show({ ...square, dots: view.dots }, `${address}/${square.id}/picture`);
   }
   isBusy = false;

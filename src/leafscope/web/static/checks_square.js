@@ -2,7 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const DOT = 5.5;
-const REACH = { touch: 15, mouse: 10 };
+const REACH = { touch: 13, mouse: 10 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const pathOf = (rings) => rings.map((ring) => `M${ring.join("L")}z`).join("");
