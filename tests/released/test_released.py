@@ -1,6 +1,9 @@
 """What a released version stored must open whole in this one."""
 
+import itertools
 import json
+import multiprocessing
+import os
 import shutil
 import sqlite3
 import tarfile
@@ -16,7 +19,8 @@ from leafscope import Detector, LeafscopeError
 from leafscope.records.camera_runs import list_runs
 from leafscope.records.events import read_events
 from leafscope.records.store import open_store
-from leafscope.records.surveys import past_plots
+from leafscope.survey.plot_days import plot_days
+from leafscope.survey.stored import list_surveys, stored_result
 from leafscope.training.export.exporting import check_export
 from leafscope.training.loop.checkpoints import read_checkpoint
 from leafscope.training.run_folder import RunFolder
@@ -60,13 +64,49 @@ def test_its_checkpoint_is_resumed(sample, tmp_path):
     assert metrics_of(run)[:-1] == first and len(first) == 1
 
 
+def records_of(path):
+    with open_store(path) as store:
+        (series,), (run,) = plot_days(store), list_runs(store, "belt")
+        assert store.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
+        assert store.execute("PRAGMA foreign_key_check").fetchall() == []
+        (survey,) = list_surveys(store)
+        photos = stored_result(store, survey.run.id).photos
+        return series.days[0].photos, len(photos), len(list(read_events(store, run.id, "bunch")))
+
+
 def test_its_store_keeps_its_records(sample, tmp_path):
-    with open_store(shutil.copyfile(sample / "records.sqlite", tmp_path / "a.sqlite")) as store:
-        (plot,), (run,) = past_plots(store), list_runs(store, "belt")
-        assert (
-            plot.photos == store.execute("SELECT count(*) FROM survey_photos").fetchone()[0] == 16
+    assert records_of(shutil.copyfile(sample / "records.sqlite", tmp_path / "a")) == (16, 16, 6)
+
+
+def migrate_until(path, last_statement):
+    """Die as at a power cut, just before that statement."""
+    statements, connect = itertools.count(1), sqlite3.connect
+
+    def doomed(*given, **options):
+        store = connect(*given, **options)
+        store.execute("PRAGMA cache_size = 1")  # So that half-done work reaches the disk.
+        store.set_trace_callback(lambda _: next(statements) == last_statement and os._exit(9))
+        return store
+
+    sqlite3.connect = doomed
+    with open_store(path):
+        os._exit(0)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks a process for each kill")
+def test_a_kill_at_any_statement_of_the_migration_loses_nothing(sample, tmp_path):
+    original = sample / "records.sqlite"
+    for statement in itertools.count(1):
+        path = shutil.copyfile(original, tmp_path / f"{statement}.sqlite")
+        dying = multiprocessing.get_context("fork").Process(
+            None, migrate_until, args=(path, statement)
         )
-        assert len(list(read_events(store, run.id, "bunch"))) == 6
+        dying.start()
+        dying.join()
+        assert records_of(path) == (16, 16, 6), statement
+        if dying.exitcode != 9:
+            break
+    assert dying.exitcode == 0 and statement > 1
 
 
 def test_a_newer_version_of_each_is_refused(sample, tmp_path):
