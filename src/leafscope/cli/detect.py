@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,9 +17,6 @@ from leafscope.cli.output import (
 )
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
 from leafscope.core.messages import Message
-
-if TYPE_CHECKING:
-    from leafscope.inference.model_file import ModelCard, Tiling
 
 ModelOption = Annotated[str, typer.Option(help="A bundled model's name, or a path.")]
 EngineOption = Annotated[
@@ -38,10 +35,6 @@ TileOption = Annotated[
 OverlapOption = Annotated[
     float | None, typer.Option(help="The share of a tile that its neighbour also sees.")
 ]
-
-
-def tiling_from(card: "ModelCard", size: int | None, overlap: float | None) -> "Tiling | None":
-    return card.tiling_with(size, overlap)
 
 
 def detect(

@@ -25,7 +25,7 @@ from leafscope.web.photos import routes as photos
 from leafscope.web.picking import routes as picking
 from leafscope.web.rendering import PACKAGES, problem
 from leafscope.web.routes import health, runs, system
-from leafscope.web.schemas import Problem
+from leafscope.web.schemas import Refusal
 from leafscope.web.scout import routes as scout
 from leafscope.web.station import Station
 from leafscope.web.survey import routes as survey
@@ -45,7 +45,7 @@ def create_app(station: Station, access: Access) -> FastAPI:
         redoc_url=None,
         # Or else an environment variable could have FastAPI report each request somewhere.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        responses={"4XX": {"model": Problem}, 503: {"model": Problem, "description": "Busy"}},
+        responses={"4XX": {"model": Refusal}, 503: {"model": Refusal, "description": "Busy"}},
     )
     app.state.station = station
     # `/survey/history` and `/survey/plan` must come before `/survey/{survey_id}`.

@@ -22,7 +22,7 @@ class Answer(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-class Problem(Answer):
+class Refusal(Answer):
     detail: str
     code: str = Field(description="The same in every language.")
 

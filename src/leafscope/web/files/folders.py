@@ -11,7 +11,6 @@ from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.web.errors import ForbiddenError, NotFoundError
 
-OUTSIDE = "outside the folders that leafscope was started with"
 _DEPTH = 2
 _MOST_CHOICES = 300
 

@@ -9,17 +9,6 @@ from starlette.responses import FileResponse
 from leafscope.core.messages import Message
 from leafscope.web.errors import NotFoundError
 
-_DOWNLOADS = (
-    *(
-        "report.html",
-        "report.zh.html",
-        "plots.csv",
-        "photos.csv",
-        "plots.geojson",
-        "photos.geojson",
-    ),
-    *("classes.csv", "leaves.csv", "bunches.csv", "hours.csv", "shifts.csv"),
-)
 _SNAPSHOT = re.compile(r"snapshots/(\w[\w-]*/)?bunch-[0-9]+\.jpg")
 _REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -32,13 +21,11 @@ def own_file(folder: Path | None, name: str) -> Path | None:
     return file if file.is_file() and file.resolve() == file else None
 
 
-def downloads_in(folder: Path | None, names: Collection[str] = _DOWNLOADS) -> list[str]:
+def downloads_in(folder: Path | None, names: Collection[str]) -> list[str]:
     return [name for name in names if own_file(folder, name)]
 
 
-def serve_result(
-    folder: Path | None, name: str, names: Collection[str] = _DOWNLOADS
-) -> FileResponse:
+def serve_result(folder: Path | None, name: str, names: Collection[str]) -> FileResponse:
     is_result = name in names or _SNAPSHOT.fullmatch(name)
     file = own_file(folder, name) if is_result else None
     if file is None:
