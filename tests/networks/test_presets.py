@@ -94,7 +94,8 @@ def test_it_exports_and_both_engines_agree_with_pytorch(name, tmp_path):
     runners = [open_engine(e, tmp_path / "m.onnx", exact=True).runner(alone=True) for e in ENGINES]
     for pixels in (noise(1, 128, 128), noise(3, 96, 64)):
         with torch.no_grad():
-            expected = network(pixels)
+            levels = network.head(network.levels(pixels))
+        expected = [each.permute(0, 2, 3, 1) for level in levels for each in level]
         for run in runners:
             for got, wanted in zip(run(pixels.numpy()), expected, strict=True):
                 np.testing.assert_allclose(got, wanted, atol=2e-4, rtol=1e-4)
