@@ -85,7 +85,8 @@ def compare(
     entries = [Entry.of(str(f), [evaluate_results(f, scored)], by) for f in predictions or ()]
     if model:
         loaded = load_model(model, device)
-        for side, share in product(tile or [None], overlap or [None]):
+        own = (None,)
+        for side, share in product(tile or own, overlap or own):
             entries.append(score_model(loaded, scored, loaded.card.tiling_with(side, share), by))
     if trains:
         from leafscope.training.comparing import Comparison, networks_to_compare

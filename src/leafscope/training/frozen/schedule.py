@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Stage:
 class Schedule:
     """Gives each stage its weight's share of the time left, so that none is wasted."""
 
-    def __init__(self, listener: Listener, deadline: float, weights: dict[str, float]) -> None:
+    def __init__(self, listener: Listener, deadline: float, weights: Mapping[str, float]) -> None:
         self._deadline = deadline
         self._listener, self._left, self._total = listener, dict(weights), sum(weights.values())
 
