@@ -95,13 +95,10 @@ def _show_plots(result: "WalkResult") -> None:
     )
     show_table(["plot", "disease", "leaves", "share", "95% interval", "verdict"], rows)
     for plot in result.plots:
-        for reason in dict.fromkeys(row.reason for row in plot.diseases):
-            if reason and reason not in result.notes:
-                say(
-                    Message("core.about-file", file=plot.name, cause=reason)
-                    if plot.name
-                    else reason
-                )
+        for reason, diseases in plot.reasons.items():
+            where = ", ".join(filter(None, [plot.name, *diseases]))
+            if reason not in result.notes:
+                say(Message("core.about-file", file=where, cause=reason) if where else reason)
     for plot, row in result.actions:
         if row.verdict == "treat" and row.threshold and row.threshold.advice:
             where = ", ".join(filter(None, [plot.name, row.disease]))

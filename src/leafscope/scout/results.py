@@ -45,6 +45,15 @@ class PlotResult(_Part):
     diseases: list[DiseaseShare]
     """`any` comes first."""
 
+    @property
+    def reasons(self) -> dict[Message, list[str]]:
+        """Each reason with the diseases that it is about, or with none if it is about all."""
+        about: dict[Message, list[str]] = {}
+        for row in self.diseases:
+            if row.reason:
+                about.setdefault(row.reason, []).append(row.disease)
+        return {why: names * (len(names) < len(self.diseases)) for why, names in about.items()}
+
 
 class WalkResult(_Part):
     """The fields with a default are those that version 1 did not store."""
