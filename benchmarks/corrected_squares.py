@@ -43,7 +43,6 @@ def write_squares(sample, count, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--squares", type=int, nargs="+", default=[5, 10, 20])
-    parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--split", default="test")
     parser.add_argument("--cameras", nargs="+", help="Default: all of the split.")
     options = parser.parse_args()
@@ -56,8 +55,8 @@ def main():
                 model, home = "tea-shoots", Path(scratch)
                 if count:
                     data = write_squares(first, count, home / "squares")
-                    settings = {"epochs": options.epochs, "store": home / "records.sqlite"}
-                    model = train(data, home / "run", start_from=model, **settings).model
+                    store = home / "records.sqlite"
+                    model = train(data, home / "run", start_from=model, store=store).model
                 other_days = replace(dataset, splits={options.split: later})
                 scores = evaluate_model(load_model(model), other_days).scores()
             figures = scores.figures

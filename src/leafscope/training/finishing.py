@@ -19,6 +19,9 @@ from leafscope.training.export.exporting import check_export, to_onnx, write_mod
 from leafscope.training.session import Session
 from leafscope.training.weights import read_description, save_weights
 
+_EARLIER_WEIGHS = 50
+"""An adjusted model's earlier confidence counts as much as this many held-out boxes."""
+
 
 def export_run(network: Network, session: Session) -> ModelCard:
     graph = to_onnx(network)
@@ -59,6 +62,10 @@ def _scored(file: Path, session: Session) -> ModelCard:
         if name in preds
     }
     confidence = break_even_confidence(match(*boxes["val"]))
+    if plan.start_from and plan.recipe.adjusting:
+        earlier, count = read_description(plan.start_from)[1], sum(map(len, boxes["val"][1]))
+        shares = count, _EARLIER_WEIGHS
+        confidence = round(float(np.average([confidence, earlier.confidence], weights=shares)), 4)
     scores = {name: score(match(*each), confidence).figures for name, each in boxes.items()}
     card = card.model_copy(update={"confidence": confidence, "scores": scores})
     card = with_chances(card, *boxes["val"])

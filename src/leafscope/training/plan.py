@@ -36,7 +36,8 @@ class Plan(BaseModel):
     @property
     def epochs(self) -> int | None:
         """None where only the clock ends the run."""
-        return self.request.epochs or (None if self.request.minutes else self.recipe.epochs)
+        is_open = self.request.minutes and not self.recipe.adjusting
+        return self.request.epochs or (None if is_open else self.recipe.epochs)
 
     @property
     def framing(self) -> Framing:

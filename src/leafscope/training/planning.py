@@ -23,12 +23,19 @@ from leafscope.training.frozen.shaping import crop_for, fitted_to, frozen_framin
 from leafscope.training.loop.machine import pick_accelerator
 from leafscope.training.notes import notes_on
 from leafscope.training.plan import Plan
-from leafscope.training.recipes import FROZEN_RECIPE, QAT_EPOCHS, QAT_LR_SHARE, RECIPES, Recipe
+from leafscope.training.recipes import (
+    ADJUSTING_EPOCHS,
+    ADJUSTING_LR_SHARE,
+    FROZEN_RECIPE,
+    QAT_EPOCHS,
+    QAT_LR_SHARE,
+    RECIPES,
+    Recipe,
+)
 from leafscope.training.settings import Request, TrainSettings
 
 _FITS_A_SQUARE = 0.25
-_FINE_TUNING_LR_SHARE = 0.3
-"""A few photos should adjust a model that knows their classes, and not teach it anew."""
+_FAR_MORE = 4
 
 
 def digest_of(dataset: Dataset) -> str:
@@ -51,6 +58,12 @@ def _nms_iou(samples: Sequence[Sample]) -> float:
     return round(float(np.clip(np.percentile(np.concatenate(overlaps), 98), 0.45, 0.7)), 2)
 
 
+def _only_corrects(earlier: ModelCard, dataset: Dataset) -> bool:
+    boxes = sum(len(sample.boxes) for sample in dataset.splits["train"])
+    is_same_task = set(dataset.names) <= set(earlier.names) and not earlier.simulated
+    return is_same_task and int(earlier.data.get("train_boxes", 0)) >= _FAR_MORE * boxes
+
+
 def _recipe_for(settings: TrainSettings, start: Start, dataset: Dataset) -> Recipe:
     is_few = len(dataset.splits["train"]) <= FEW_PHOTOS
     recipe = RECIPES[settings.recipe or "leafscope"]
@@ -61,8 +74,9 @@ def _recipe_for(settings: TrainSettings, start: Start, dataset: Dataset) -> Reci
         recipe = replace(FROZEN_RECIPE, epochs=FROZEN_RECIPE.epochs * (1 if is_few else 2))
     elif settings.qat:
         recipe = replace(recipe, lr=recipe.lr * QAT_LR_SHARE, epochs=QAT_EPOCHS)
-    elif is_few and start.earlier and set(dataset.names) <= set(start.earlier.names):
-        recipe = replace(recipe, lr=recipe.lr * _FINE_TUNING_LR_SHARE)
+    elif not settings.recipe and start.earlier and _only_corrects(start.earlier, dataset):
+        lr = recipe.lr * ADJUSTING_LR_SHARE
+        recipe = replace(recipe, lr=lr, epochs=ADJUSTING_EPOCHS, adjusting=True)
     return replace(recipe, batch=settings.batch or recipe.batch)
 
 

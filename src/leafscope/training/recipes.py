@@ -18,6 +18,9 @@ class Recipe:
     classic: bool = False
     """YOLO's own conventions: mosaic and HSV augmentation, a step every 64 pictures, and its
     warm-up and weight averaging."""
+    adjusting: bool = False
+    """For corrections to a model that has learned from far more: its backbone and its norms stay
+    as they are, and its other weights and its confidence move only a little."""
 
 
 _YOLO = Recipe("sgd", 0.01, 0.0005, "linear", 100, 16, (7.5, 0.5, 1.5), classic=True)
@@ -33,6 +36,9 @@ RECIPES = {
 
 FROZEN_RECIPE = Recipe("adamw", 0.004, 0.05, "linear", 5, 8, (5, 1, 1.5))
 """An epoch is a pass over the encoded pictures, which show each photo many times."""
+
+ADJUSTING_EPOCHS = 10
+ADJUSTING_LR_SHARE = 0.1
 
 # Quantisation-aware fine-tuning only nudges weights that are already trained.
 QAT_EPOCHS = 10

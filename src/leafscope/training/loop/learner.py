@@ -32,6 +32,8 @@ class Learner(LightningModule):
         super().__init__()
         self.plan, self.dataset = plan, dataset
         self.network = network.train()
+        if plan.recipe.adjusting:
+            network.backbone.requires_grad_(False)
         self.ema = deepcopy(network).requires_grad_(False).eval()
         self.loss = DetectionLoss(plan.spec.box_loss, plan.spec.strides)
         self.epochs_done = self.batches_done = 0
@@ -95,6 +97,8 @@ class Learner(LightningModule):
             if isinstance(module, nn.BatchNorm2d):
                 # At a fixed pace, a short run would end with its starting statistics half in place.
                 module.momentum = max(0.03, 10 / (self.batches_done + 10))
+                if recipe.adjusting:
+                    module.eval()
 
         pixels, labels = batch
         parts: Tensor = self.loss(*self.network(pixels), labels, tuple(pixels.shape[1:3]))
@@ -108,6 +112,9 @@ class Learner(LightningModule):
         steps = self.batches_done // self.batches_per_step + 1
         if self.plan.recipe.classic:
             share = 1 - 0.9999 * (1 - math.exp(-steps / 2000))
+        elif self.plan.recipe.adjusting:
+            # The mean of the whole run, in which the first weights count as twenty steps.
+            share = 1 / (steps + 20)
         else:
             # Remembers about the last twelfth of the run, whatever its length.
             share = min(1, max(0.0005, 12 / steps))
