@@ -1,10 +1,13 @@
 """Kill each long-running command at random moments, start it again, and compare the outcome.
 
-python -m tests.faults.kills --kills 100
+python -m tests.faults.kills --kills 300
+
+Each start is forked from a process that has done the imports, which would take most of the time.
 """
 
 import argparse
 import json
+import multiprocessing
 import os
 import random
 import sqlite3
@@ -19,7 +22,30 @@ from leafscope.core.images import write_image
 from leafscope.inference.video.writer import write_video
 from leafscope.simulate.belt import SimulatedBelt
 from leafscope.simulate.canopy import draw_canopy
+from leafscope.simulate.walk import SimulatedWalk
 from tests.shapes import LIGHT, write_shapes
+
+IMPORTED = [
+    "inference.engines.openvino_cpu",
+    "cli.main",
+    "belt.running",
+    "scout.run",
+    "survey.watch", "survey.job",
+    "training.run",
+]
+WARM = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
+WARM.set_forkserver_preload([__name__, *(f"leafscope.{name}" for name in IMPORTED)])
+
+
+def run_command(arguments, environment, log):
+    from leafscope.cli.main import main
+
+    os.environ.update(environment)
+    with log.open("w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    sys.argv = ["leafscope", *arguments]
+    main()
 
 
 def query(folder, statement):
@@ -39,13 +65,26 @@ class Job:
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(self.command(folder), **pipes)
 
+    def run_for(self, folder, seconds):
+        """Whether it came to its end. If not, it has been killed."""
+        folder.mkdir(exist_ok=True)
+        arguments, log = [*map(str, self.arguments), "--out", str(folder / "out")], folder / "log"
+        environment = {**os.environ, "LEAFSCOPE_STORE": str(folder / "records.sqlite")}
+        process = WARM.Process(target=run_command, args=[arguments, environment, log])
+        process.start()
+        self.began = time.monotonic()
+        process.join(seconds)
+        if process.exitcode is None:
+            process.kill()
+            process.join()
+            return False
+        assert process.exitcode == 0, log.read_text()
+        return True
+
     def finish(self, folder):
-        """Run to the end. Gives the seconds from the first message, when the work begins."""
-        with self.start(folder) as process:
-            messages, began = process.stderr.readline(), time.monotonic()
-            messages += process.stderr.read()
-        assert process.returncode == 0, messages
-        return time.monotonic() - began
+        """Run to the end. Gives the seconds that it took."""
+        self.run_for(folder, None)
+        return time.monotonic() - self.began
 
     def assert_intact(self, folder):
         if (folder / "records.sqlite").exists():
@@ -53,8 +92,6 @@ class Job:
 
 
 class Training(Job):
-    share = 0.12
-
     def __init__(self, inputs):
         data = write_shapes(inputs / "shapes", (8, 4, 2))
         self.arguments = ["train", data, "--network", LIGHT, "--size", 64]
@@ -76,8 +113,6 @@ class Training(Job):
 
 
 class Watching(Job):
-    share = 0.44
-
     def __init__(self, inputs):
         for number in range(16):
             write_image(inputs / f"flight/{number}.jpg", draw_canopy(448, 320, 9, number).pixels)
@@ -85,14 +120,16 @@ class Watching(Job):
         self.arguments += ["--model", "demo-shoots", "--idle", 0.5]
 
     def outcome(self, folder):
-        photos = query(folder, "SELECT name, count, boxes FROM survey_photos ORDER BY name")
+        photos = query(
+            folder,
+            "SELECT name, count, boxes FROM survey_photos JOIN survey_boxes b ON b.id = boxes_id "
+            "WHERE run_id = (SELECT max(run_id) FROM surveys) ORDER BY name",
+        )
         assert len(photos) == 16
         return photos, (folder / "out/photos.csv").read_bytes()
 
 
 class Belt(Job):
-    share = 0.44
-
     def __init__(self, inputs):
         belt = SimulatedBelt(6, seed=3, fps=2)
         write_video(inputs / "belt.mp4", belt.frames(), belt.fps)
@@ -105,7 +142,20 @@ class Belt(Job):
         return [(each["time"], each["stems"]) for each in map(json.loads, stored + lines)]
 
 
-JOBS = (Training, Watching, Belt)
+class Scout(Job):
+    def __init__(self, inputs):
+        walk = SimulatedWalk(10, 3)
+        write_video(inputs / "walk.mp4", walk.frames(), walk.fps)
+        self.arguments = ["scout", inputs / "walk.mp4", "--model", "demo-scout"]
+
+    def outcome(self, folder):
+        """Of the first run, since a finished walk that is given again is a new one."""
+        rows = query(folder, "SELECT body FROM camera_events WHERE run_id = 1 AND kind = 'leaf'")
+        assert len(rows) >= 8
+        return sorted((leaf["time"], leaf["class"]) for leaf in (json.loads(r[0]) for r in rows))
+
+
+JOBS = (Training, Watching, Belt, Scout)
 
 
 def kill_and_restart(job, scratch, kills, seed, expected, seconds):
@@ -113,35 +163,33 @@ def kill_and_restart(job, scratch, kills, seed, expected, seconds):
     chance, attempts = random.Random(seed), 0
     while kills:
         folder, attempts = scratch / f"attempt-{attempts}", attempts + 1
+        kills_before = kills
         while kills:
-            with job.start(folder) as process:
-                # Most moments are drawn from the work, or they would nearly all fall on imports.
-                if chance.random() < 0.9:
-                    process.stderr.readline()
-                try:
-                    process.wait(chance.uniform(0, 0.8) * seconds)
-                    assert process.returncode == 0, process.stderr.read()
-                    break
-                except subprocess.TimeoutExpired:
-                    process.kill()
+            if has_ended := job.run_for(folder, chance.uniform(0, 0.8) * seconds):
+                # The unbroken run had a model to compile, or a busier machine.
+                seconds = time.monotonic() - job.began if kills == kills_before else seconds
+                break
             kills -= 1
             job.assert_intact(folder)
             if chance.random() < 0.15:
                 break
-        job.finish(folder)
+        if not has_ended:
+            job.finish(folder)
         assert job.outcome(folder) == expected, f"{folder} differs from an unbroken run"
     return attempts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=300, help="For survey, belt and scout.")
+    parser.add_argument("--training-kills", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
-    for kind in JOBS:
+    for kind in reversed(JOBS):
+        kills = options.training_kills if kind is Training else options.kills // 3
         with tempfile.TemporaryDirectory() as name:
-            scratch, kills = Path(name), round(options.kills * kind.share)
+            scratch = Path(name)
             job = kind(scratch)
             seconds = job.finish(scratch / "unbroken")
             expected = job.outcome(scratch / "unbroken")
