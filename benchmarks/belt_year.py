@@ -83,7 +83,8 @@ def fill(folder, bunches):
             rows = ((run, k, c, json.dumps(b)) for k, c, b in events(bunches // 2, time.time()))
             with transaction(store):
                 store.executemany(
-                    "INSERT INTO camera_events (run_id, kind, clock, body) VALUES (?, ?, ?, ?)", rows
+                    "INSERT INTO camera_events (run_id, kind, clock, body) VALUES (?, ?, ?, ?)",
+                    rows,
                 )
             file = EventFile()
             while not file.follow(Path(out, "events.jsonl"), store, run):
@@ -100,7 +101,9 @@ def measure(folder):
     def timed(name):
         began = time.perf_counter(), time.process_time()
         yield
-        figures[name] = f"{time.perf_counter() - began[0]:.2f} ({time.process_time() - began[1]:.2f})"
+        figures[name] = (
+            f"{time.perf_counter() - began[0]:.2f} ({time.process_time() - began[1]:.2f})"
+        )
 
     with timed("start, to both cameras' first frame"):
         station = station_in(folder)

@@ -30,7 +30,8 @@ IMPORTED = [
     "cli.main",
     "belt.running",
     "scout.run",
-    "survey.watch", "survey.job",
+    "survey.watch",
+    "survey.job",
     "training.run",
 ]
 WARM = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")

@@ -48,7 +48,7 @@ class Foreground:
             self._places(bunches.boxes[bunches.scores >= sure]),
         )
         is_sure = stems.scores >= sure
-        contrast = self._contrast(np.vstack([places[is_sure], named]))
+        contrast = self._contrast(places[is_sure], named)
         boxed = _mask_of(np.vstack([places, self._places(bunches.boxes)]), contrast.shape)
         patches, extents, areas = _patches((contrast > threshold) & boxed)
         owners = _owners(patches, places, is_sure)
@@ -68,14 +68,16 @@ class Foreground:
         places[:, 2:] = places[:, 2:].clip(places[:, :2] + 1, (width, height))
         return places
 
-    def _contrast(self, places: Ints) -> Floats:
+    def _contrast(self, stems: Ints, bunches: Ints) -> Floats:
         """The belt is what is left when all that is narrower than the leaves is smoothed away."""
+        places = np.vstack([stems, bunches])
         if (key := places.tobytes()) not in self._contrasts:
-            is_dark = _are_darker_than_around(self._grey, places)
+            is_dark = _are_darker_than_around(self._grey, stems)
             boxed = _mask_of(places, self._grey.shape)
-            widest = int((places[:, 2:] - places[:, :2]).min(axis=1).max())
+            things = bunches if len(bunches) else stems
+            width = float(np.median((things[:, 2:] - things[:, :2]).min(axis=1)))
             # A first estimate shows how thick the leaves lie, and a closer one follows the light.
-            is_leaf = (_against_belt(self._grey, 2 * widest, is_dark, boxed) > 0.6) & boxed
+            is_leaf = (_against_belt(self._grey, width, is_dark, boxed) > 0.6) & boxed
             self._contrasts[key] = _against_belt(
                 self._grey, _thickness(is_leaf) * 2.5, is_dark, boxed
             )
@@ -89,13 +91,11 @@ def _mask_of(places: Ints, shape: tuple[int, ...]) -> Mask:
     return mask
 
 
-def _are_darker_than_around(grey: Pixels, places: Ints) -> bool:
-    votes = 0.0
-    for left, top, right, bottom in places:
-        patch = grey[top:bottom, left:right]
-        rim = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-        votes += np.sign(np.median(rim) - patch.mean())
-    return bool(votes > 0)
+def _are_darker_than_around(grey: Pixels, stems: Ints) -> bool:
+    """A median follows the light and the belt's edges, and leaves only what is thin."""
+    length = int(np.median((stems[:, 2:] - stems[:, :2]).max(axis=1)))
+    detail = grey.astype(np.float32) - cv2.medianBlur(grey, min(max(length, 3), 99) | 1)
+    return bool((detail[_mask_of(stems, grey.shape)] ** 3).sum() < 0)
 
 
 def _against_belt(grey: Pixels, width: float, is_dark: bool, boxed: Mask) -> Floats:

@@ -53,7 +53,7 @@ class StoredBunches:
         return counts, sorted(limits)
 
     def counts_by_clock(self, ends: Callable[[float], float]) -> Iterator[tuple[float, Counts]]:
-        """In order, with a time for each lot. No lot goes past what `ends` gives for its time."""
+        """With a time for each lot. No lot goes past what `ends` gives for its time."""
         since = -math.inf if self.since is None else self.since
         until = math.inf if self.until is None else self.until
         rows = self.store.execute(
@@ -61,14 +61,22 @@ class StoredBunches:
             "WHERE run_id = ? AND quarter > ? AND quarter < ? ORDER BY quarter",
             [QUARTER, self.run_id, since / QUARTER - 1, until / QUARTER],
         )
+        began, end, lot = 0.0, -math.inf, (0, 0, 0)
         for start, qualified, unqualified, undetermined in rows:
-            if since <= start and start + QUARTER <= min(until, ends(start)):
-                yield start, (qualified, unqualified, undetermined)
+            if start + QUARTER > end:
+                if any(lot):
+                    yield began, lot
+                began, end, lot = start, min(until, ends(start)), (0, 0, 0)
+            if since <= start and start + QUARTER <= end:
+                lot = lot[0] + qualified, lot[1] + unqualified, lot[2] + undetermined
                 continue
+            # A quarter that is cut in two is read from its events.
             span = max(since, start), min(until, start + QUARTER)
             part = StoredBunches(self.store, self.run_id, *span)
             for row in part._select(f"clock, {_COUNTS}", "GROUP BY clock"):
                 yield row[0], row[1:]
+        if any(lot):
+            yield began, lot
 
     def counts_without_clock(self) -> Iterator[tuple[int | None, Counts]]:
         """By the hour of their video, from 0. Photos have none."""

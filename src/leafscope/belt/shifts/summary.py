@@ -3,10 +3,9 @@
 import math
 import sqlite3
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from leafscope.belt.shifts.bunches import HOUR, Counts, StoredBunches
 from leafscope.belt.shifts.timetable import DEFAULT_SHIFTS, Shifts, parse_shifts, shift_around
@@ -36,13 +35,13 @@ class Period:
     end: float = math.inf
     label: Message | None = None
     """For one that has no clock time."""
-    verdicts: Counter[str] = field(default_factory=Counter)
+    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
     gaps: int = 0
     gap_seconds: float = 0
 
     @property
     def bunches(self) -> int:
-        return self.verdicts.total()
+        return sum(self.verdicts.values())
 
     @property
     def share_qualified(self) -> float | None:
@@ -58,10 +57,9 @@ class Period:
         self.gaps, self.gap_seconds = self.gaps + 1, self.gap_seconds + seconds
 
     def as_record(self) -> Record:
-        verdicts = {verdict: self.verdicts[verdict] for verdict in VERDICTS}
-        share = None if self.share_qualified is None else round(self.share_qualified, 4)
+        share = self.share_qualified and round(self.share_qualified, 4)
         gaps = {"gaps": self.gaps, "gap_seconds": round(self.gap_seconds, 1)}
-        return {"bunches": self.bunches, **verdicts, "share_qualified": share, **gaps}
+        return {"bunches": self.bunches, **self.verdicts, "share_qualified": share, **gaps}
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,9 @@ def summarise(
 ) -> Summary:
     run, bunches = read_run(store, run_id), StoredBunches(store, run_id, since, until)
     total, hours, by_shift = Period(), _Table(_hour_at), _Table(lambda at: _shift_at(at, shifts))
-    for clock, counts in bunches.counts_by_clock(by_shift.end_at):
+    for clock, counts in bunches.counts_by_clock(
+        lambda at: min(hours.end_at(at), by_shift.end_at(at))
+    ):
         for period in total, hours.at(clock), by_shift.at(clock):
             period.add(counts)
     for hour, counts in bunches.counts_without_clock():
@@ -192,8 +192,10 @@ class _Table:
 
 def _hour_at(clock: float) -> tuple[str, Period]:
     """The offset in its name tells apart the hour that autumn repeats."""
-    start = datetime.fromisoformat(iso_time(math.floor(clock)) or "").replace(minute=0, second=0)
-    return start.isoformat(" ", "minutes"), Period(start.timestamp(), start.timestamp() + HOUR)
+    local = time.localtime(clock)
+    start = math.floor(clock) - 60 * local.tm_min - local.tm_sec
+    name = time.strftime("%Y-%m-%d %H:00%z", local)
+    return f"{name[:-2]}:{name[-2:]}", Period(start, start + HOUR)
 
 
 def _shift_at(clock: float, shifts: Shifts) -> tuple[str, Period]:
