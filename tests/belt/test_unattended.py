@@ -53,7 +53,7 @@ def test_a_locked_store_a_moved_folder_and_a_deleted_store_lose_no_verdict(tmp_p
                 other.execute("BEGIN EXCLUSIVE")
                 line.run_to(250, job)
                 wait_until(lambda: len(heard) == 2 and job.warnings)
-                assert (stored(), job.latest) == ([], heard[-1])
+                assert (stored(), job.recent[-1]) == ([], heard[-1])
             out.rename(tmp_path / "archive")
             line.run_to(400, job)
             wait_until(lambda: not job.warnings and len(stored()) == 4)
@@ -79,7 +79,7 @@ def test_a_blind_camera_is_heard_of_over_mqtt_and_so_is_the_verdict_at_the_cut(t
             line.run_to(72, job)
             lights[0] = 0
             wait_until(lambda: any(each.get("reason") == "the picture is black" for each in heard))
-            assert job.latest["stems"] == COUNTS[0]
+            assert job.recent[-1]["stems"] == COUNTS[0]
             lights[0] = 1
             wait_until(lambda: not job.monitor.outage)
     assert len(stored()) == 1

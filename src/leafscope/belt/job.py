@@ -32,6 +32,7 @@ from leafscope.records.jobs import Job
 from leafscope.records.recorder import Outputs, Recorder, record_run
 
 SIMULATED = " simulated"
+MOST_RECENT = 4
 _LONGEST_REPORTED = 24 * 3600
 
 
@@ -74,8 +75,8 @@ class BeltJob(Job[Summary]):
         if self._is_live and source.identity:
             self._kept_limit = CameraLimit(source.identity, outputs.store)
         self._why_stopped = SHUT_DOWN
-        self.latest: Record | None = None
-        """The bunch that was judged last."""
+        self.recent: tuple[Record, ...] = ()
+        """The bunches that were judged last, oldest first, whether or not the store has them."""
         self.warnings: list[Message] = []
         """What is wrong beside the camera just now, while the judging goes on."""
         self.weakness: Message | None = None
@@ -159,7 +160,7 @@ class BeltJob(Job[Summary]):
 
     def _hear(self, record: Record) -> None:
         if record["event"] == "bunch":
-            self.latest = record
+            self.recent = (*self.recent, record)[-MOST_RECENT:]
         self._outputs.on_event(record)
 
     def _begin(self, recorder: Recorder) -> None:

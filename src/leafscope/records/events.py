@@ -41,9 +41,8 @@ def unix_time(iso: str) -> float:
     return datetime.fromisoformat(iso).timestamp()
 
 
-def worded_as(key: str, message: Message | str) -> Record:
+def worded_as(key: str, message: Message) -> Record:
     """English for programs that read `key`, with the code and values that `message_in` needs."""
-    message = Message.from_json(message)
     english, stored = Voice(audience="terminal").say(message), message.as_json()
     return {key: english, f"{key}_code": stored["code"], f"{key}_values": stored["values"]}
 

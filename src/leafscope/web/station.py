@@ -30,7 +30,7 @@ class Options:
     scout: ScoutOptions | None = None
     shifts: Shifts = DEFAULT_SHIFTS
     limits: Limits = field(default_factory=Limits)
-    notify: Callable[[Message | str], object] = lambda message: None
+    notify: Callable[[Message], object] = lambda message: None
 
 
 class Station(Services):

@@ -23,15 +23,15 @@ def test_the_belt(page, options, served):
     expect(page.locator("#limit-now")).to_have_text("Limit now: 6")
     camera.show(bunch(6))
     expect(verdict).to_have_text("Unqualified")
-    expect(page.locator("#failures li")).to_have_text([re.compile(r"6 stems\s*Limit 6")])
-    until(lambda: page.locator("#failures img").evaluate("picture => picture.naturalWidth"))
+    expect(page.locator("#failed-bunches li")).to_have_text([re.compile(r"6 stems\s*Limit 6")])
+    until(lambda: page.locator("#failed-bunches img").evaluate("picture => picture.naturalWidth"))
     expect(page.locator(".chart .striped")).to_have_count(1)
     bunches = served.json("/api/runs/1/events", kind="bunch")
     assert [(b["limit"], b["verdict"]) for b in bunches] == [(8, "qualified"), (6, "unqualified")]
 
     camera.unplug()
     expect(verdict).to_have_text("Camera lost")
-    expect(page.locator(".last-verdict")).to_contain_text("Unqualified · 6 stems")
+    expect(page.locator(".last-verdict").first).to_contain_text("Unqualified · 6 stems")
     expect(page.locator("canvas")).to_be_hidden()
     assert served.json("/api/health")["status"] == "degraded"
     page.get_by_role("link", name="中文").click()
@@ -106,9 +106,9 @@ class TestTwoCameras:
         assert page.locator("#board strong").evaluate(lines_and_fit) == [1, True]
 
         page.get_by_role("link", name="Shift before").click()
-        expect(page.locator("#failures img")).to_have_count(24)
+        expect(page.locator("#failed-bunches img")).to_have_count(24)
         page.get_by_role("link", name="Older bunches").click()
-        expect(page.locator("#failures img")).to_have_count(1)
+        expect(page.locator("#failed-bunches img")).to_have_count(1)
         table = served.http.get(page.get_by_role("link", name="bunches.csv").get_attribute("href"))
         assert (table.text.count("\n"), table.text.count("unqualified")) == (27, 25)
         page.get_by_role("link", name="All shifts").click()

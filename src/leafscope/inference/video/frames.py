@@ -29,7 +29,7 @@ class Outage:
     """A time without frames. One that is noticed while it lasts comes twice: first with no end."""
 
     start: float
-    reason: Message | str
+    reason: Message
     end: float | None = None
 
 
@@ -38,7 +38,7 @@ class Unreadable:
     """A photo, or a part of a video, that is damaged."""
 
     index: int
-    message: Message | str
+    message: Message
 
 
 Item: TypeAlias = Frame | Outage | Unreadable

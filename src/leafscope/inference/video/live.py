@@ -24,8 +24,8 @@ _SILENT = Message("video.no-frames")
 class CameraLostError(Exception):
     """Raised by a connection with a reason that is safe to store."""
 
-    def __init__(self, message: Message | str) -> None:
-        self.message = Message.from_json(message)
+    def __init__(self, message: Message) -> None:
+        self.message = message
         super().__init__(self.message)
 
 

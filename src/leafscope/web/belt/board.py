@@ -3,15 +3,16 @@
 import sqlite3
 import time
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal, TypeAlias
 from urllib.parse import urlencode
 
-from leafscope.belt.job import SIMULATED
+from leafscope.belt.job import MOST_RECENT, SIMULATED
 from leafscope.belt.limits import CameraLimit
 from leafscope.belt.shifts.report import notes_on
 from leafscope.core.messages import Message
 from leafscope.records.camera_runs import CameraRun, list_runs, read_run
-from leafscope.records.events import Record, message_in, newest_event, open_outage, unix_time
+from leafscope.records.events import Record, message_in, open_outage, read_events, unix_time
 from leafscope.records.runs import NoSuchRunError
 from leafscope.web.belt.line import BeltLine
 from leafscope.web.station import Station
@@ -21,6 +22,7 @@ State: TypeAlias = Literal[
 ]
 _SILENT_SECONDS = 15
 _VERDICT_SECONDS = 120
+_TOGETHER_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,13 @@ class Board:
     state: State
     trouble: Message | None = None
     lost_since: float | None = None
-    bunch: Record | None = None
-    """The latest, while it is recent enough to act on."""
+    bunches: list[Record] = field(default_factory=list)
+    """The latest while it is recent enough to act on, and then any that were judged with it."""
     notes: list[Message] = field(default_factory=list)
+
+    @property
+    def bunch(self) -> Record | None:
+        return self.bunches[0] if self.bunches else None
 
 
 def find_belt(
@@ -88,24 +94,26 @@ def line_board(line: BeltLine) -> Board:
     if outage:
         is_timed = line.source.kind == "live"
         return Board(
-            "camera_lost", Message.from_json(outage.reason), outage.start if is_timed else None
+            "camera_lost", outage.reason, outage.start if is_timed else None
         )
     return Board("no_model" if not line.job else "watching" if line.monitor.frames else "starting")
 
 
 def read_board(store: sqlite3.Connection, belt: Belt) -> Board:
-    """A bunch that was judged as the picture was lost is shown too, under the warning."""
+    """The bunches that were judged as the picture was lost are shown too, under the warning."""
     run, job = belt.run, belt.line.job if belt.line else None
     board = line_board(belt.line) if belt.line else _stored_board(store, run)
-    bunch = (job.latest if job else None) or (newest_event(store, run.id, "bunch") if run else None)
+    newest = list(job.recent)[::-1] if job else []
+    if run and not newest:
+        newest = list(islice(read_events(store, run.id, "bunch", newest_first=True), MOST_RECENT))
     if run and run.source_kind != "live":
-        bunch = bunch if board.state == "watching" else None
-    elif (
-        bunch and bunch["clock"] and abs(time.time() - unix_time(bunch["clock"])) > _VERDICT_SECONDS
-    ):
-        bunch = None
+        bunches = newest[:1] if board.state == "watching" else []
+    else:
+        timed = [(bunch, unix_time(bunch["clock"])) for bunch in newest if bunch["clock"]]
+        is_fresh = timed and abs(time.time() - timed[0][1]) <= _VERDICT_SECONDS
+        bunches = [b for b, at in timed if is_fresh and abs(at - timed[0][1]) <= _TOGETHER_SECONDS]
     notes = [*(notes_on(run) if run else ()), *(job.warnings if job else ())]
-    return replace(board, bunch=bunch, notes=notes)
+    return replace(board, bunches=bunches, notes=notes)
 
 
 def _stored_board(store: sqlite3.Connection, run: CameraRun | None) -> Board:
