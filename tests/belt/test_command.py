@@ -50,6 +50,15 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, cause):
         DetectLines(tmp_path / "found.jsonl")
 
 
+def test_a_reader_that_leaves_loses_no_verdict_and_no_report(tmp_path):
+    (tmp_path / "found.jsonl").write_text("\n".join(detect_line("a.jpg", n) for n in range(9)))
+    command = [sys.executable, "-m", "leafscope", "belt", "run", "found.jsonl", "--json"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert (tmp_path / "runs/belt/bunches.csv").read_text("utf-8").count("a.jpg") == 9
+
+
 def test_without_a_model_it_says_how_to_train_one(leafscope):
     assert "leafscope train" in leafscope("belt", "run", "line.mp4", status=2).stderr
 

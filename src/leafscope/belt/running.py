@@ -26,7 +26,7 @@ Given = str | Path | Iterable[Pixels]
 
 
 def run_belt(
-    source: Given | Source | list[str | Path],
+    source: Given | Source | int | list[str | Path],
     *,
     bgr: bool = False,
     on_event: Listener = lambda record: None,
@@ -41,9 +41,10 @@ def run_belt(
     if isinstance(options.get("model"), Path):
         options["model"] = os.fspath(options["model"])
     chosen = BeltSettings.load(settings, **options)
-    is_list = isinstance(source, list) and all(isinstance(each, str | Path) for each in source)
+    source = str(source) if isinstance(source, int) else source
+    is_list = isinstance(source, list) and source and isinstance(source[0], str | Path)
     given: Any = source if is_list else [source]
-    frames = given[0] if hasattr(source, "read") else open_frames(given, chosen, bgr=bgr)
+    frames = given[0] if hasattr(source, "kind") else open_frames(given, chosen, bgr=bgr)
     job = belt_job(frames, chosen, on_event)
     timer = threading.Timer(chosen.seconds or 0, job.stop)
     if chosen.seconds is not None:

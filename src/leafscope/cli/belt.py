@@ -20,7 +20,7 @@ from leafscope.cli.output import (
     show_json,
     show_table,
 )
-from leafscope.cli.printing import outlive_the_terminal, printing_aside
+from leafscope.cli.printing import outlive_the_terminal, print_now, printing_aside
 from leafscope.cli.settings import with_settings
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -59,7 +59,7 @@ def run(
         outlive_the_terminal()
     with printing_aside() as later:
         # A recording can wait for whoever reads the output, and must not lose a line of it.
-        emit = later if frames.kind == "live" else lambda write, value: write(value)
+        emit = later if frames.kind == "live" else print_now
 
         def on_event(record: dict[str, Any]) -> None:
             if record["event"] == "bunch":

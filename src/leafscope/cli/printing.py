@@ -36,6 +36,14 @@ def printing_aside() -> Iterator[Later]:
         thread.join(_LAST_PATIENCE_SECONDS)
 
 
+def print_now(write: Callable[[Any], object], value: Any) -> None:
+    """Wait for a slow reader, but go on without one that has left."""
+    try:
+        write(value)
+    except (BrokenPipeError, SystemExit):  # Rich exits on a broken pipe.
+        outlive_the_terminal()
+
+
 def outlive_the_terminal() -> None:
     """A line goes on when the terminal, the SSH session or the pipe that started it is closed."""
     if hasattr(signal, "SIGHUP"):

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
+from leafscope.inference.video.addresses import identity_of_label
 from leafscope.inference.video.frames import Frame, Item, Outage, SourceKind, own_copy
 
 Raw = TypeVar("Raw")
@@ -174,4 +175,5 @@ def from_camera(
     def copies() -> Iterable[Pixels]:
         return (own_copy(array, bgr=bgr) for array in connect())
 
-    return LiveSource(copies, lambda rgb: rgb, label, reconnects=reconnects)
+    identity = identity_of_label(label)
+    return LiveSource(copies, lambda rgb: rgb, label, identity=identity, reconnects=reconnects)

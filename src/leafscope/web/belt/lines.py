@@ -26,8 +26,9 @@ class Lines:
         _refuse_twins(cameras)
         self._usual = cameras[0].model
         chosen = self._models.follow("belt", self._usual, check=self._check, switch=self._switch)
+        self._names = {each.model: self._models.add(each.model) for each in cameras if each.model}
         for camera in cameras:
-            own = self._models.add(camera.model) if camera.model else None
+            own = self._names.get(camera.model or "")
             detector = self._detector(camera, chosen if camera.model == self._usual else own)
             settings = camera.settings
             if "shifts" not in settings.model_fields_set:
@@ -55,7 +56,7 @@ class Lines:
         if name is None:
             return None
         # A confidence was calibrated for one model, and says nothing of another.
-        is_own = camera.model and self._models.add(camera.model) == name
+        is_own = self._names.get(camera.model or "") == name
         return self._models.detector(name, camera.settings.confidence if is_own else None)
 
     def _check(self, card: ModelCard) -> None:
