@@ -43,7 +43,7 @@ def station_in(folder):
     def connect():
         for index in itertools.cycle(range(3)):
             yield BELT.frame(index)
-            time.sleep(0.5)
+            time.sleep(1.5)  # So that detection adds little to the CPU time of a request.
 
     lines = [
         BeltOptions(from_camera(connect, name), "demo-belt", LineSettings(name=name))

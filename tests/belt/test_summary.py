@@ -56,7 +56,9 @@ EVENTS = [
 
 
 def test_a_night_shift_spans_midnight_and_a_gap_is_shared_out(tmp_path):
-    gap = trouble_event(Outage(at("2026-05-05 05:50"), Message("video.no-frames"), at("2026-05-05 06:05")))
+    gap = trouble_event(
+        Outage(at("2026-05-05 05:50"), Message("video.no-frames"), at("2026-05-05 06:05"))
+    )
     summary = report(tmp_path, [*(bunch(*event) for event in EVENTS), gap])
     rows = csv.DictReader((tmp_path / "shifts.csv").read_text("utf-8-sig").splitlines())
     assert [(r["shift"], r["bunches"], r["share_qualified"], r["gap_seconds"]) for r in rows] == [

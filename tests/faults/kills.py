@@ -138,7 +138,8 @@ class Belt(Job):
 
     def outcome(self, folder):
         stored = [body for (body,) in query(folder, "SELECT body FROM camera_events ORDER BY id")]
-        lines = (folder / "out/events.jsonl").read_text(encoding="utf-8").splitlines()
+        ((out,),) = query(folder, "SELECT folder FROM runs")
+        lines = (folder / Path(out).name / "events.jsonl").read_text(encoding="utf-8").splitlines()
         assert len(stored) == len(lines) == 6
         return [(each["time"], each["stems"]) for each in map(json.loads, stored + lines)]
 

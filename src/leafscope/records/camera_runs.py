@@ -95,6 +95,7 @@ def claim_run(
         about = asked.settings, asked.model, asked.simulated, asked.name
         request = RunRequest(asked.job, asked.out, outputs, *about, known)
         run = stack.enter_context(running(store, request, stopping, lambda run: _begin(run, asked)))
+        (run.folder / EVENTS_FILE).touch()
         yield read_run(store, run.id)
         if stopping and stopping.is_set():
             run.end("stopped", asked.why_stopped())
@@ -110,4 +111,3 @@ def _begin(run: ActiveRun, asked: CameraRequest) -> None:
     if asked.source_kind != "live" and (lacks_video or not (run.folder / EVENTS_FILE).exists()):
         # Only reading the files again can make its pictures. No event is stored twice.
         run.store.execute("UPDATE camera_runs SET frames = 0, state = NULL WHERE id = ?", [run.id])
-    (run.folder / EVENTS_FILE).touch()

@@ -93,9 +93,7 @@ def line_board(line: BeltLine) -> Board:
         return Board("finished" if line.job else "no_model")
     if outage:
         is_timed = line.source.kind == "live"
-        return Board(
-            "camera_lost", outage.reason, outage.start if is_timed else None
-        )
+        return Board("camera_lost", outage.reason, outage.start if is_timed else None)
     return Board("no_model" if not line.job else "watching" if line.monitor.frames else "starting")
 
 

@@ -50,10 +50,10 @@ def runs_of(
         return list(map(RunWithStatus.of, list_runs(store, job, most, before)))
 
 
-@api.get("/runs/{run_id}")
+@api.get("/runs/{run_id}", response_model=RunWithSummary)
 def run_summary(
     station: Here, run_id: Id, since: datetime | None = None, until: datetime | None = None
-) -> RunWithSummary:
+) -> Response:
     """`since` and `until` apply to a belt."""
     with open_store(station.store) as store:
         run = read_run(store, run_id)
@@ -62,7 +62,7 @@ def run_summary(
             summary = summarise(store, run.id, shifts_of(run, station.shifts), *span).as_record()
         else:
             summary = findings_of(store, run)
-    return RunWithSummary(run=RunWithStatus.of(run), summary=summary)
+    return Json({"run": RunWithStatus.of(run).model_dump(), "summary": summary})
 
 
 @api.get("/runs/{run_id}/events", response_model=list[Event])
