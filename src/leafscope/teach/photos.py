@@ -44,9 +44,9 @@ def add_photo(
 
     A photo that comes with labels stays whole. Call `variety.arrange` after the last photo.
     """
-    content = source.read_bytes()
+    size, content = upright_size(source), source.read_bytes()
     digest = hashlib.sha256(content).hexdigest()[:16]
-    glance, size = read_image(source, data=content, at_least=_GLANCE_SIDE), upright_size(source)
+    glance = read_image(source, data=content, at_least=_GLANCE_SIDE)
     if labels is not None:
         labels = fitted(labels, size, is_checked=is_checked)
     with transaction(store):

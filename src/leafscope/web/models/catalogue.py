@@ -42,7 +42,8 @@ class Catalogue:
     """A request gives a model's name here, and never a path."""
 
     def __init__(self, models: Sequence[str], device: str, store: Path) -> None:
-        self._store, self._lock, self._choosing = store, threading.RLock(), threading.Lock()
+        self._store = store
+        self._naming, self._loading, self._choosing = (threading.Lock() for _ in range(3))
         self._bundled = sorted(bundled_models(), key=lambda name: name != _USUAL)
         self._sources: dict[str, str] = {}
         self._added: list[str] = []
@@ -79,7 +80,7 @@ class Catalogue:
 
     def model(self, name: str | None) -> LoadedModel:
         version = self._version(name)
-        with self._lock:
+        with self._loading:
             return self._load(version)
 
     def detector(self, name: str | None, confidence: float | None = None) -> Detector:
@@ -88,7 +89,7 @@ class Catalogue:
     def shared_detector(self, name: str | None, confidence: float | None = None) -> Detector:
         """For short requests, which should not each prepare an engine."""
         version = self._version(name)
-        with self._lock:
+        with self._loading:
             return self._shared(version, confidence)
 
     def follow(
@@ -159,7 +160,7 @@ class Catalogue:
     def _name(self, source: str) -> str:
         file, number = Path(source), 1
         title = name = file.parent.name if file.stem == "model" else file.stem
-        with self._lock:
+        with self._naming:
             if source in self._bundled:
                 return self._sources.setdefault(source, source)
             while name in self._bundled or self._sources.setdefault(name, source) != source:

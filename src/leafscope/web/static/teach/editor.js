@@ -107,7 +107,7 @@ export class Editor extends EventTarget {
 
   /** Selects the next or the previous box, from left to right. */
   step(way) {
-    const labels = this.sheet.labels.toSorted((a, b) => a.box[0] - b.box[0]);
+    const labels = [...this.sheet.labels].sort((a, b) => a.box[0] - b.box[0]);
     if (!labels.length) return;
     const place = this.selected ? labels.indexOf(this.selected) + way : Math.min(way, 0);
     this.select(labels.at(place % labels.length));

@@ -39,6 +39,8 @@ function watched(given) {
       if (sheet === editor.sheet) editor.changed();
       else if (error.status !== 404) await turnTo(() => withPicture(sheet));
       report(error);
+      // A class may have been renamed.
+      editor.learnOf(await insist("GET", project).catch(() => editor.project));
     });
   }
   return sheet;
