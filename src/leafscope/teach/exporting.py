@@ -57,8 +57,13 @@ def write_squares(
     out: Path,
     label_format: str,
     on_progress: Progress = no_progress,
+    *,
+    grouped: bool = True,
 ) -> dict[int, Path]:
-    """Return each square's picture, within `out`, by the square's id."""
+    """Return each square's picture, within `out`, by the square's id.
+
+    If `grouped`, their names make a split keep the squares of one photo on one side.
+    """
     pictures = {}
     with new_dataset(out, project.photos, names, label_format) as writer:
         for done, square in enumerate(sorted(squares, key=lambda square: square.id)):
@@ -69,14 +74,13 @@ def write_squares(
                 square.file, *square.size, truth.boxes, truth.classes, model_labelled=is_unchecked
             )
             pixels = None if _goes_as_it_is(square) else square.cut(pixels_of(square.file))
-            pictures[square.id] = writer.add("all", sample, pixels, stem=_stem_of(square))
+            pictures[square.id] = writer.add("all", sample, pixels, stem=_stem_of(square, grouped))
     return pictures
 
 
-def _stem_of(square: Square) -> str:
-    """By `__tile`, training knows the squares of one photo, and keeps them on one side."""
+def _stem_of(square: Square, grouped: bool) -> str:
     stem = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", PurePosixPath(square.name).stem)[:60]
-    return stem if square.is_whole else f"{stem}__tile{square.id}"
+    return stem if square.is_whole else f"{stem}{'__tile' if grouped else '-square'}{square.id}"
 
 
 def _goes_as_it_is(square: Square) -> bool:

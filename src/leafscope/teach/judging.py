@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from leafscope.core.detections import Detections
+from leafscope.core.messages import Message
 from leafscope.datasets.names import name_key
 from leafscope.inference.detector import Detector
 from leafscope.inference.model_file import ModelCard
 from leafscope.teach.projects import MissingError, read_project
 from leafscope.teach.proposing import detect_in
 from leafscope.teach.squares import Square, as_detections, read_square
-from leafscope.teach.trainings import Training, read_lessons
+from leafscope.teach.trainings import LEAST_PHOTOS, Training, read_lessons
 from leafscope.teach.verdict import Verdict, compare, judge
 
 
@@ -67,6 +68,9 @@ def judge_training(
     found = {square: held_out[square] for square in squares if not has_seen(seen_before, square)}
     untaught = [n for n in read_project(store, training.project).names if n not in card.names]
     verdict = judge(found, truths, card.confidence, untaught)
+    photos = {lesson.photo for lesson in lessons.values() if lesson.labels}
+    if len(photos) < LEAST_PHOTOS and not all(lesson.is_whole for lesson in lessons.values()):
+        verdict.advice.insert(0, Message("teach.advice-few-photos", count=len(photos)))
     if rival is None or not {*map(name_key, rival.detector.names)} & {*map(name_key, card.names)}:
         return verdict
     old = {}

@@ -25,6 +25,8 @@ from leafscope.teach.verdict import Verdict
 
 Status: TypeAlias = Literal["running", "done", "stopped", "failed"]
 LEAST_SQUARES = 4
+LEAST_PHOTOS = 4
+"""With fewer, whole photos cannot be held back, and squares of one photo score each other."""
 _MOST_UNLABELLED = 120
 
 
@@ -42,6 +44,7 @@ class Lesson(BaseModel):
     """A finished square, as a training was given it."""
 
     square: int
+    photo: int
     picture: str
     """Within the training's `data`."""
     is_whole: bool
@@ -113,9 +116,18 @@ def write_inputs(
     for done, square in enumerate(sorted(others, key=lambda square: square.id)):
         on_progress(done, len(others))
         write_image(training.unlabelled / f"{square.id}.jpg", square.cut(pixels_of(square.file)))
-    pictures = write_squares(project, squares, names, training.data, "yolo", on_progress)
+    grouped = len({square.photo for square in squares if square.labels}) >= LEAST_PHOTOS
+    pictures = write_squares(
+        project, squares, names, training.data, "yolo", on_progress, grouped=grouped
+    )
     lessons = [
-        Lesson(square=s.id, picture=pictures[s.id].as_posix(), is_whole=s.is_whole, labels=s.labels)
+        Lesson(
+            square=s.id,
+            photo=s.photo,
+            picture=pictures[s.id].as_posix(),
+            is_whole=s.is_whole,
+            labels=s.labels,
+        )
         for s in squares
     ]
     stored = _LESSONS.dump_json(lessons, by_alias=True).decode()

@@ -115,9 +115,8 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     until(lambda: (now := server.served.json(trainings)[0])["percent"] > 10 or now["trouble"])
     server.kill()
     server.start()
-    expect(page.locator("#verdict, #latest .bad")).to_contain_text(
-        "What to label next", timeout=4000 * PATIENCE
-    )
+    page.locator("#verdict, #latest .bad").wait_for(timeout=4000 * PATIENCE)
+    assert "What to label next" in page.locator("#training").inner_text()
     assert fits_a_phone(page)
     page.get_by_role("button", name="Use for scouting").click()
     expect(page.get_by_text("Used for scouting")).to_be_visible()
