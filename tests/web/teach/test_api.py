@@ -1,8 +1,10 @@
 import io
 import zipfile
 
-from leafscope.core.images import write_image
-from tests.web.rig import MARKUP, scene, until
+import numpy as np
+
+from leafscope.core.images import read_image, write_image
+from tests.web.rig import HEIGHT, MARKUP, bunch, scene, until, write_flight, write_model
 from tests.web.teach.making import new_project, next_square, save, stored_boxes
 
 BOX = {"class": "rust", "box": [0, 0, 32, 32]}
@@ -85,3 +87,26 @@ def test_removing_a_project_removes_its_copies_and_no_other(served, options):
     assert served.http.delete(first).status_code == 204
     assert served.http.get(first).status_code == 404
     assert len(list((options.out / "teach").rglob("*.png"))) == served.json(second)["photos"] == 2
+
+
+def test_the_belts_camera_gives_its_picture_with_nothing_drawn_on_it(served, options, monkeypatch):
+    monkeypatch.setattr("leafscope.web.teach.sources._SECONDS_APART", 0)
+    project = new_project(served, scenes(1))
+    refused = served.http.post(f"{project}/photos", json={"camera": "scout"})
+    assert refused.json()["code"] == "teach.no-picture"
+    options.belt.source.show(bunch(3))
+    until(lambda: "camera, now" in served.http.get("/teach/1").text)
+    served.finished(served.http.post(f"{project}/photos", json={"camera": "belt"}).json())
+    (copy,) = (options.out / "teach").rglob("*.jpg")
+    assert np.abs(read_image(copy) - bunch(3).astype(int)).mean() < 1
+
+
+def test_a_survey_lends_its_photos(served, options, tmp_path):
+    photos, _ = write_flight(options.folders[0] / "flight", {"North": 3}, per_plot=2)
+    served.station.models.add(str(write_model(tmp_path / "buds.onnx", ("shoot", "weed"))))
+    asked = {"folder": str(photos[0].parent), "model": "buds", "height": HEIGHT, "resized": True}
+    survey = served.http.post("/api/surveys", json=asked).raise_for_status().json()
+    until(lambda: len(served.station.surveying.photos_of(survey["id"])) == 2)
+    project = new_project(served, scenes(1))
+    served.finished(served.http.post(f"{project}/photos", json={"survey": survey["id"]}).json())
+    assert served.json(project)["photos"] == 3

@@ -50,8 +50,8 @@ class NewPhotos(Asked):
     upload: str | None = Field(None, description="An upload's id: photos, videos or a dataset.")
     path: str | None = Field(None, description="A folder or a video, within the allowed folders.")
     survey: Number | None = None
-    camera: Literal["belt", "scout"] | None = None
-    snapshots: Literal["belt", "scout"] | None = None
+    camera: str | None = Field(None, description="`scout`, `belt` or, of several, `belt: NAME`.")
+    snapshots: str | None = Field(None, description="Named as for `camera`.")
     class_folders: bool = Field(False, description="Each photo's folder names its class.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
@@ -23,15 +23,15 @@ FRAMES_OF_A_CAMERA = 10
 _SECONDS_APART = 1.5
 
 
-@runtime_checkable
 class Camera(Protocol):
     def newest_frame(self) -> Pixels | None: ...
     def snapshots(self) -> Sequence[Path]: ...
 
 
 def cameras_of(station: Station) -> dict[str, Camera]:
-    jobs: dict[str, object] = {"scout": station.scouting, "belt": station.line}
-    return {name: job for name, job in jobs.items() if isinstance(job, Camera)}
+    lines = station.lines.all
+    belts = {"belt" if len(lines) == 1 else f"belt: {line.name}": line for line in lines}
+    return {"scout": station.scouting, **belts}
 
 
 def source_of(station: Station, asked: NewPhotos) -> Callable[[Adding], object]:

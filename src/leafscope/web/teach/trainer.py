@@ -1,6 +1,7 @@
 """Running a project's trainings, one at a time, and judging each when it ends."""
 
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -26,6 +27,7 @@ from leafscope.web.services import Services
 from leafscope.web.tasks import Task
 
 _KIND = "training"
+_NICENESS = 10
 _LOW_PRIORITY = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
 
 
@@ -108,14 +110,17 @@ class Trainer:
     def _launch(self, training: Training) -> None:
         training.inputs.mkdir(parents=True, exist_ok=True)
         worker = [sys.executable, "-m", "leafscope.web.teach.worker"]
+        has_belt = self._models.in_use("belt") is not None  # Its frames cannot wait.
         with training.log.open("ab") as log:
             process = subprocess.Popen(
                 [*worker, str(self._services.store), str(training.id)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                creationflags=_LOW_PRIORITY,
+                creationflags=_LOW_PRIORITY if has_belt else 0,
             )
+        if has_belt and sys.platform != "win32":
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + _NICENESS)
         live = self._live = Live(training.id)
         self._services.tasks.start(
             _KIND,
@@ -140,7 +145,7 @@ class Trainer:
                 if latest.get("outcome") == "done":
                     live.stage = Message("teach.judging")
                     self._finish(store, training, live.notes)
-                elif latest.get("outcome") != "stopped":
+                elif latest.get("outcome") != "stopped" and not task.stop.is_set():
                     crash = Message("teach.training-crashed", file=training.log)
                     raise LeafscopeError(Message.from_json(latest.get("cause", crash)))
             except (LeafscopeError, OSError) as error:

@@ -10,6 +10,7 @@ import signal
 import sqlite3
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,12 +25,10 @@ from leafscope.training.job import TrainJob
 from leafscope.training.listener import Stopped
 from leafscope.training.settings import TrainSettings
 
-_NICENESS = 5
+_PATIENCE_SECONDS = 15
 
 
 def main(store: Path, training_id: int) -> None:
-    if sys.platform != "win32":
-        os.nice(_NICENESS)  # The belt and the page come first.
     # Libraries print, and on Windows they hang on an input that a thread is waiting for.
     orders, reports = os.dup(0), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -56,6 +55,9 @@ def main(store: Path, training_id: int) -> None:
 def _stop_when_closed(orders: int, stopping: threading.Event) -> None:
     os.read(orders, 1)
     stopping.set()
+    # A download does not heed the flag. A run resumes after a kill too.
+    time.sleep(_PATIENCE_SECONDS)
+    os._exit(1)
 
 
 def _train(
