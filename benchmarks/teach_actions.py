@@ -4,6 +4,7 @@ python benchmarks/teach_actions.py ../shared/data/few-photos/apples
 
 The dataset's labels stand in for the person. The project holds the 10 `labelled` and the 40 `val`
 tiles, and each model is scored on the 80 `test` tiles, which choose nothing but when to stop.
+On a busy machine, `--cpu-clock` counts the minutes of training in this process's CPU time.
 """
 
 import argparse
@@ -60,11 +61,11 @@ def correct(truth, proposed, candidates, actions):
 
 
 class Person:
-    def __init__(self, data, folder, budget):
+    def __init__(self, data, folder, minutes):
         labelled, scoring = load_dataset(data / "labelled"), load_dataset(data / "scoring")
         samples = [*labelled.samples, *scoring.splits["val"]]
         self._truths = {s.image.name: s.as_detections(labelled.names) for s in samples}
-        self._test, self._budget, self._folder = scoring.splits["test"], budget, folder
+        self._test, self._minutes, self._folder = scoring.splits["test"], minutes, folder
         with open_store(folder / "first.sqlite") as store:
             self._project = create_project(store, folder, "apples", labelled.names)
             with Adding(store, self._project) as adding:
@@ -86,7 +87,7 @@ class Person:
         training = begin_training(store, self._project, TrainingRequest(), None)
         write_inputs(store, self._project, training)
         places = {"unlabelled": training.unlabelled, "store": self._folder / "runs.sqlite"}
-        result = train(training.data, training.folder, **places, **self._budget)
+        result = train(training.data, training.folder, minutes=self._minutes, **places)
         detector = Detector(result.model, confidence=LOWEST_SCORE)
         scores = score(match_model(detector.model, self._test), result.card.confidence)
         return Proposer(detector), scores.figures["map50"]
@@ -104,13 +105,15 @@ def main():
     parser.add_argument("--rounds", type=int, nargs="+", default=[4, 8, 12, 16, 24, 32])
     parser.add_argument("--goal", type=float, default=0.8)
     parser.add_argument("--minutes", type=float, default=4)
-    parser.add_argument("--epochs", type=int, help="Takes the place of --minutes.")
+    parser.add_argument("--cpu-clock", action="store_true")
+    parser.add_argument("--out", type=Path, help="Keep the runs in this new folder.")
     asked = parser.parse_args()
-    budget = {"epochs": asked.epochs} if asked.epochs else {"minutes": asked.minutes}
+    if asked.cpu_clock:
+        time.monotonic = time.process_time
     print("| way | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s so far |")
     with tempfile.TemporaryDirectory() as scratch:
-        folder, first_actions = Path(scratch), Counter()
-        person = Person(asked.data, folder, budget)
+        folder, first_actions = asked.out or Path(scratch), Counter()
+        person = Person(asked.data, folder, asked.minutes)
         with open_store(folder / "first.sqlite") as store:
             person.label_up_to(store, asked.rounds[0], None, first_actions)
             first_proposer, first_map50 = person.train(store)
