@@ -19,9 +19,9 @@ import numpy as np
 
 from leafscope.core.boxes import centres, iou, sides
 from leafscope.datasets.loading.reading import load_dataset
-from leafscope.evaluation.matching import pair_up
+from leafscope.evaluation.matching import match, pair_up
 from leafscope.evaluation.metrics import score
-from leafscope.evaluation.predicting import match_model
+from leafscope.evaluation.predicting import predict
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.teach.adding import Adding
@@ -89,7 +89,9 @@ class Person:
         places = {"unlabelled": training.unlabelled, "store": self._folder / "runs.sqlite"}
         result = train(training.data, training.folder, minutes=self._minutes, **places)
         detector = Detector(result.model, confidence=LOWEST_SCORE)
-        scores = score(match_model(detector.model, self._test), result.card.confidence)
+        truths = [sample.as_detections(detector.names) for sample in self._test]
+        matches = match(list(predict(detector.model, self._test)), truths)
+        scores = score(matches, result.card.confidence)
         return Proposer(detector), scores.figures["map50"]
 
 

@@ -37,6 +37,7 @@ class TrainingRequest(BaseModel):
     epochs: int | None = Field(
         default=None, ge=1, le=10_000, description="Takes the place of `minutes`."
     )
+    size: int | None = Field(default=None, ge=64, le=1280, description="As for `train`.")
     start_from: str | None = Field(default=None, description="A bundled model to go on from.")
 
 

@@ -17,7 +17,7 @@ from tests.web.teach.making import stored_boxes
 
 pytest.importorskip("torch")
 NAMES, COLOURS = ("rust", "healthy"), ((230, 90, 30), (120, 230, 120))
-PHOTOS, EPOCHS = 6, 30
+PHOTOS, EPOCHS = 6, 10
 
 
 def leaves(seed):
@@ -105,7 +105,7 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     hand.wait_until_saved()
 
     # A number of epochs takes the place of the minutes, so that the machine's speed plays no part.
-    asked = {"epochs": EPOCHS, "start_from": "tea-shoots"}
+    asked = {"epochs": EPOCHS, "size": 96, "start_from": "tea-shoots"}
     page.route("**/trainings", lambda route: route.continue_(post_data=asked))
     page.goto("/teach/1")
     page.get_by_role("button", name="Train a model").click()

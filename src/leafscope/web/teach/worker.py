@@ -79,6 +79,7 @@ def _train(
             settings = TrainSettings.load(
                 minutes=None if request.epochs else request.minutes,
                 epochs=request.epochs,
+                size=request.size,
                 start_from=request.start_from,
                 unlabelled=training.unlabelled if training.unlabelled.is_dir() else None,
                 # A model that learns from squares must cut up the photos that it is used on.
