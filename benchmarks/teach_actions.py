@@ -8,11 +8,9 @@ On a busy machine, `--cpu-clock` counts the minutes of training in this process'
 """
 
 import argparse
-import sqlite3
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +29,7 @@ from leafscope.teach.squares import Label, as_detections, count_squares, read_sq
 from leafscope.teach.trainings import TrainingRequest, begin_training, write_inputs
 from leafscope.training.job import train
 
+WAYS = ("with", "without")
 GOOD_ENOUGH = 0.6
 """The person leaves a box alone if it overlaps the true one by this IoU."""
 SAME_OBJECT = 0.6
@@ -61,18 +60,17 @@ def correct(truth, proposed, candidates, actions):
 
 
 class Person:
-    def __init__(self, data, folder, minutes):
+    def __init__(self, store, data, folder, minutes):
         labelled, scoring = load_dataset(data / "labelled"), load_dataset(data / "scoring")
         samples = [*labelled.samples, *scoring.splits["val"]]
         self._truths = {s.image.name: s.as_detections(labelled.names) for s in samples}
         self._test, self._minutes, self._folder = scoring.splits["test"], minutes, folder
-        with open_store(folder / "first.sqlite") as store:
-            self._project = create_project(store, folder, "apples", labelled.names)
-            with Adding(store, self._project) as adding:
-                adding.photos([sample.image for sample in samples])
+        self._store, self._project = store, create_project(store, folder, "apples", labelled.names)
+        with Adding(store, self._project) as adding:
+            adding.photos([sample.image for sample in samples])
 
-    def label_up_to(self, store, pictures, proposer, actions):
-        project, key = self._project, proposer and proposer.key
+    def label_up_to(self, pictures, proposer, actions):
+        store, project, key = self._store, self._project, proposer and proposer.key
         while count_squares(store, project.id)["finished"] < pictures:
             for square in unseen_in_pool(store, project.id, key) if proposer else ():
                 proposer.look_at(store, read_square(store, square))
@@ -82,11 +80,11 @@ class Person:
             labels = correct(self._truths[square.name], *shown, actions)
             save_labels(store, square.id, square.version, labels, "finished")
 
-    def train(self, store):
+    def train(self):
         """As the page does. Returns the model as a proposer, and its mAP50 on test."""
-        training = begin_training(store, self._project, TrainingRequest(), None)
-        write_inputs(store, self._project, training)
-        places = {"unlabelled": training.unlabelled, "store": self._folder / "runs.sqlite"}
+        training = begin_training(self._store, self._project, TrainingRequest(), None)
+        write_inputs(self._store, self._project, training)
+        places = {"unlabelled": training.unlabelled, "store": self._folder / "records.sqlite"}
         result = train(training.data, training.folder, minutes=self._minutes, **places)
         detector = Detector(result.model, confidence=LOWEST_SCORE)
         truths = [sample.as_detections(detector.names) for sample in self._test]
@@ -105,6 +103,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rounds", type=int, nargs="+", default=[4, 8, 12, 16, 24, 32])
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument("--goal", type=float, default=0.8)
     parser.add_argument("--minutes", type=float, default=4)
     parser.add_argument("--cpu-clock", action="store_true")
@@ -112,28 +111,20 @@ def main():
     asked = parser.parse_args()
     if asked.cpu_clock:
         time.monotonic = time.process_time
-    print("| way | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s so far |")
+    print(
+        "| proposals | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s so far |"
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        folder, first_actions = asked.out or Path(scratch), Counter()
-        person = Person(asked.data, folder, asked.minutes)
-        with open_store(folder / "first.sqlite") as store:
-            person.label_up_to(store, asked.rounds[0], None, first_actions)
-            first_proposer, first_map50 = person.train(store)
-            show("both", asked.rounds[0], first_actions, first_map50)
-            for way in ("with proposals", "without"):
-                with closing(sqlite3.connect(folder / f"{way}.sqlite")) as copy:
-                    store.backup(copy)
-        for way in ("with proposals", "without"):
-            actions, proposer, map50 = first_actions.copy(), first_proposer, first_map50
-            with open_store(folder / f"{way}.sqlite") as store:
-                for pictures in asked.rounds[1:]:
+        for way in asked.ways:
+            folder, actions, proposer = (asked.out or Path(scratch)) / way, Counter(), None
+            with open_store(folder / "records.sqlite") as store:
+                person = Person(store, asked.data, folder, asked.minutes)
+                for pictures in asked.rounds:
+                    person.label_up_to(pictures, proposer if way == "with" else None, actions)
+                    proposer, map50 = person.train()
+                    show(way, pictures, actions, map50)
                     if map50 >= asked.goal:
                         break
-                    person.label_up_to(
-                        store, pictures, proposer if way != "without" else None, actions
-                    )
-                    proposer, map50 = person.train(store)
-                    show(way, pictures, actions, map50)
 
 
 if __name__ == "__main__":

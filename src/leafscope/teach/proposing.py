@@ -25,6 +25,7 @@ POOL = 40
 """So many squares are looked at ahead, for the most doubtful to be chosen from."""
 _MOST_KEPT = 2000
 _SAME_OBJECT_IOU = 0.7
+_LEAST_CHANCE = 0.5
 _LEAST_INSIDE = 0.3
 _VARIETY_EVERY = 3
 
@@ -56,7 +57,7 @@ def doubt(found: Detections, confidence: float) -> float:
 @dataclass(frozen=True)
 class Proposals:
     sure: list[Label]
-    """What the model would count."""
+    """The boxes that are more likely right than wrong."""
     candidates: list[dict[str, Any]]
     """Best first, and down to a low score, for a click to choose from."""
 
@@ -95,7 +96,11 @@ class Proposer:
             project.names,
         )
         found = found[area(found.boxes) > 0]
-        sure = found[found.scores >= self._detector.card.confidence]
+        card = self._detector.card
+        sure = found[found.scores >= card.confidence]
+        if card.chance_curve:
+            # A wrong proposal costs a click, as a missing one does. The count's threshold is lower.
+            sure = sure[card.chances(sure) >= _LEAST_CHANCE]
         sure = sure[suppress(sure.boxes, sure.scores, sure.classes * 0, _SAME_OBJECT_IOU)]
         return Proposals(as_labels(sure, proposed=True), found.as_records())
 

@@ -77,6 +77,7 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     page.get_by_label("Project name").fill("Discs")
     page.get_by_label("Classes").fill("rust，healthy")
     page.get_by_role("button", name="Create the project").click()
+    page.wait_for_url("/teach/1")
     page.locator("#files").set_input_files(
         [photo(f"{n}.png", leaves(n)[0]) for n in range(PHOTOS + 1)]
     )
@@ -109,6 +110,8 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     page.route("**/trainings", lambda route: route.continue_(post_data=asked))
     page.goto("/teach/1")
     page.get_by_role("button", name="Train a model").click()
+    page.get_by_role("button", name="Stop").wait_for()
+    page.wait_for_load_state()
     page.get_by_role("button", name="Stop").click()
     page.get_by_role("button", name="Resume the training").click()
     trainings = "/api/teach/projects/1/trainings"
