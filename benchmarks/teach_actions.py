@@ -111,9 +111,7 @@ def main():
     asked = parser.parse_args()
     if asked.cpu_clock:
         time.monotonic = time.process_time
-    print(
-        "| proposals | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s so far |"
-    )
+    print("| proposals | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s |")
     with tempfile.TemporaryDirectory() as scratch:
         for way in asked.ways:
             folder, actions, proposer = (asked.out or Path(scratch)) / way, Counter(), None

@@ -128,7 +128,8 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     walk = served.http.post("/api/scout/start", json={"path": str(tmp_path / "walk")})
     assert served.finished(walk.raise_for_status().json())["state"] == "done"
     run = served.json("/api/runs", job="scout")[0]
-    counts = served.json(f"/api/runs/{run['id']}")["summary"]["counts"]
+    classes = served.json(f"/api/runs/{run['id']}")["summary"]["classes"]
+    counts = {name: tally["leaves"] for name, tally in classes.items()}
     assert counts == {"rust": pytest.approx(10, abs=2), "healthy": pytest.approx(10, abs=2)}
     page.goto("/teach/1/label")
     expect(page.get_by_text("Dashed boxes are the model's proposals")).to_be_visible()

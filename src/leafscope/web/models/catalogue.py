@@ -120,11 +120,12 @@ class Catalogue:
         return self._name(source) if source and self._exists(source) else None
 
     def suits(self, job: User, name: str) -> bool:
+        """Never for a job that this server does not have."""
         try:
             self._follower(job).check(self.card(name))
         except LeafscopeError:
             return False
-        return True
+        return job in self._followers
 
     def use(self, job: User, name: str) -> None:
         with self._choosing:

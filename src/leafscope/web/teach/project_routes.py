@@ -10,7 +10,7 @@ from leafscope.records.store import open_store
 from leafscope.teach import projects
 from leafscope.teach.projects import MissingError
 from leafscope.teach.trainings import Training, TrainingRequest, list_trainings, read_training
-from leafscope.web.errors import ConflictError
+from leafscope.web.errors import ConflictError, NotFoundError
 from leafscope.web.rendering import voice_of
 from leafscope.web.schemas import Id, Progress
 from leafscope.web.station import Here, Station
@@ -161,5 +161,5 @@ def _training(station: Station, training_id: int) -> Training:
 
 
 def _require_model(station: Station, name: str | None) -> None:
-    if name is not None:
-        station.models.card(name)
+    if name is not None and name not in (names := station.models.names):
+        raise NotFoundError(Message("teach.no-such-model", name=name, names=names))

@@ -32,7 +32,10 @@ function watched(given) {
   sheet.addEventListener("saving", () => {
     unsaved[sheet.isSaved ? "delete" : "add"](sheet);
     showSaving([...unsaved]);
-    if (sheet.isSaved) editor.learnOf(sheet.project);
+    if (!sheet.isSaved) return;
+    // A training has ended, and the square that is waiting has the old model's proposals.
+    if (sheet.project.proposer !== editor.project.proposer && !isTurning) upcoming = fetchNext().catch(() => null);
+    editor.learnOf(sheet.project);
   });
   for (const trouble of ["conflict", "refused"]) {
     sheet.addEventListener(trouble, async ({ detail: error }) => {

@@ -87,7 +87,7 @@ document.querySelector("#square-side").addEventListener("change", ({ target }) =
 });
 
 document.querySelector("#proposer").addEventListener("change", ({ target }) => {
-  ask("PATCH", project, { json: { proposer: target.value || null } }).catch(report);
+  inTurn(() => ask("PATCH", project, { json: { proposer: target.value || null } }));
 });
 
 document.querySelector("#export").addEventListener("submit", (event) => {
