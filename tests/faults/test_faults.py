@@ -32,14 +32,15 @@ def test_random_kills_lose_and_double_nothing(unbroken, tmp_path):
 
 def test_ctrl_c_and_a_second_process_end_in_a_message_and_intact_data(unbroken, tmp_path):
     job = unbroken.job
-    with job.start(tmp_path) as first, job.start(tmp_path) as second:
-        while not list(tmp_path.glob("out*/[!.]*")):
-            assert first.poll() is None or second.poll() is None
+    with job.start(tmp_path) as first:
+        # Its first file shows that it has begun, and so that it hears signals.
+        while first.poll() is None and not list(tmp_path.glob("out*/[!.]*")):
             time.sleep(0.02)
-        first.send_signal(signal.SIGINT)
-        for process in (first, second):
-            messages = process.communicate()[1]
-            assert messages.strip() and "Traceback" not in messages, messages
+        with job.start(tmp_path) as second:
+            first.send_signal(signal.SIGINT)
+            for process in (first, second):
+                messages = process.communicate()[1]
+                assert messages.strip() and "Traceback" not in messages, messages
     job.assert_intact(tmp_path)
     job.finish(tmp_path)
     assert job.outcome(tmp_path) == unbroken.outcome

@@ -186,7 +186,6 @@ def prelabel(
     from leafscope.core.images import passed_over
     from leafscope.datasets.derived import prelabelling
     from leafscope.inference.detector import Detector, Photo
-    from leafscope.inference.model_file import SIMULATED_NOTE
 
     for note in passed_over([photos]):
         say(note)
@@ -218,7 +217,7 @@ def prelabel(
     else:
         show_table(("check first", "boxes", "doubt"), [asdict(e).values() for e in review[:10]])
     if detector.card.simulated:
-        say(SIMULATED_NOTE)
+        say(Message("inference.limit-simulated"))
     say(
         Message(
             "datasets.prelabelled",

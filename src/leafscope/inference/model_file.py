@@ -26,7 +26,6 @@ from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve, evidence
 FORMAT_VERSION = 2
 METADATA_KEY = "leafscope"
 DISTANCE_STEP = 0.125
-SIMULATED_NOTE = "This model knows only simulated scenes."
 BUNDLED = Path(__file__).parents[1] / "models"
 
 ScoredBy = Literal["val", "test", "cross-validation"]

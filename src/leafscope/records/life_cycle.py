@@ -71,7 +71,11 @@ def running(
             run_id = request.resume or _insert(store, request)
             refusal = Message("runs.already-running", run=run_id)
             stack.enter_context(holding(store, lock_name(run_id), refusal))
-            run = ActiveRun(store, run_id, _begin(store, run_id, request))
+            folder = _claim(store, run_id, request)
+            # Also when the store refuses the run, so that the folder's name is not used up.
+            stack.callback(_release, store, run_id, folder, request)
+            run = ActiveRun(store, run_id, folder)
+            _begin(run, request)
             on_begin(run)
         try:
             yield run
@@ -80,9 +84,9 @@ def running(
             # The store itself may be what failed, and then the run shows as interrupted.
             with suppress(sqlite3.Error, OSError):
                 cause = message_of(error) if is_fault else None
-                _close(run, request, "failed" if is_fault else "stopped", cause)
+                _close(run, "failed" if is_fault else "stopped", cause)
             raise
-        _close(run, request, "stopped" if stopping and stopping.is_set() else "done", None)
+        _close(run, "stopped" if stopping and stopping.is_set() else "done", None)
 
 
 def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
@@ -90,7 +94,7 @@ def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
     return store.execute(query, [request.job, time.time()]).lastrowid or 0
 
 
-def _begin(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
+def _claim(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
     past = read_run(store, run_id)
     owner = f"{past.job} {past.id} {past.started!r}"
     if request.outputs is None:
@@ -101,6 +105,11 @@ def _begin(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
         if past.folder and past.folder.is_dir() and owner_of(past.folder) is None:
             (past.folder / MARKER).write_text(owner, encoding="utf-8")  # Version 1 marked none.
         folder = claim_folder(request.out, request.outputs, owner)
+    return folder
+
+
+def _begin(run: ActiveRun, request: RunRequest) -> None:
+    store, folder = run.store, run.folder
     store.execute("UPDATE runs SET folder = NULL WHERE folder = ?", [storable(folder)])
     store.execute(
         "UPDATE runs SET status = 'running', cause = NULL, ended = NULL, folder = ?, settings = ?, "
@@ -111,14 +120,17 @@ def _begin(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
             request.model and storable(request.model),
             request.simulated,
             request.name and storable(request.name),
-            run_id,
+            run.id,
         ],
     )
-    return folder
 
 
-def _close(run: ActiveRun, request: RunRequest, status: Status, cause: Message | None) -> None:
+def _close(run: ActiveRun, status: Status, cause: Message | None) -> None:
     if not run.has_ended:
         run.end(status, cause)
-    if request.outputs is not None and release_if_unused(run.folder, request.outputs):
-        run.store.execute("UPDATE runs SET folder = NULL WHERE id = ?", [run.id])
+
+
+def _release(store: sqlite3.Connection, run_id: int, folder: Path, request: RunRequest) -> None:
+    with suppress(sqlite3.Error, OSError):
+        if request.outputs is not None and release_if_unused(folder, request.outputs):
+            store.execute("UPDATE runs SET folder = NULL WHERE id = ?", [run_id])
