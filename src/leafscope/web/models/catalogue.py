@@ -132,6 +132,10 @@ class Catalogue:
             follower, source = self._follower(job), self._version(name).source
             follower.check(self.card(name))
             before = self.used_before(job) if name == self.in_use(job) else self.in_use(job)
+            if before is None and job == "survey":
+                # Until one is chosen, a survey takes the first model that suits it.
+                before = next((n for n in self.names if self.suits(job, n) or n == name), name)
+                before = None if before == name else before
             previous = self._sources[before] if before else None
             follower.switch(name)
             self._choices[job] = Choice(source, previous, follower.given)

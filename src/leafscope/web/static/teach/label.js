@@ -86,6 +86,7 @@ async function turnTo(fetch, { isBack = false } = {}) {
 function goOn(end) {
   if (isTurning || !editor.sheet) return;
   clearReport();
+  document.querySelector("#hint").hidden = true;
   end(editor.sheet);
   turnTo(async () => (await upcoming) ?? fetchNext());
 }
