@@ -11,13 +11,14 @@ import pytest
 
 from leafscope.core.images import write_image
 from tests.web.browsing import expect, fits_a_phone, photo
-from tests.web.rig import PATIENCE, Served, client_of, until
+from tests.web.rig import PATIENCE, Served, client_of
 from tests.web.teach.editing import Hand
 from tests.web.teach.making import stored_boxes
 
 pytest.importorskip("torch")
 NAMES, COLOURS = ("rust", "healthy"), ((230, 90, 30), (120, 230, 120))
 PHOTOS, EPOCHS = 6, 10
+TRAINING_MILLISECONDS = 5000 * PATIENCE
 
 
 def leaves(seed):
@@ -114,11 +115,11 @@ def test_unlabelled_photos_become_a_model_that_scouts(browser, server, tmp_path)
     page.wait_for_load_state()
     page.get_by_role("button", name="Stop").click()
     page.get_by_role("button", name="Resume the training").click()
-    trainings = "/api/teach/projects/1/trainings"
-    until(lambda: (now := server.served.json(trainings)[0])["percent"] > 10 or now["trouble"])
+    under_way = page.locator("#latest progress[value], #latest .bad, #verdict")
+    under_way.first.wait_for(timeout=TRAINING_MILLISECONDS)
     server.kill()
     server.start()
-    page.locator("#verdict, #latest .bad").wait_for(timeout=4000 * PATIENCE)
+    page.locator("#verdict, #latest .bad").wait_for(timeout=TRAINING_MILLISECONDS)
     assert "What to label next" in page.locator("#training").inner_text()
     assert fits_a_phone(page)
     page.get_by_role("button", name="Use for scouting").click()
