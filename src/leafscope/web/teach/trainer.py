@@ -15,6 +15,7 @@ from typing import Any
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message, message_of
+from leafscope.inference.limits import weakness
 from leafscope.inference.model_file import bundled_models
 from leafscope.records.store import open_store
 from leafscope.teach import trainings
@@ -164,7 +165,9 @@ class Trainer:
             rival=self._rival(store, training),
         )
         verdict.notes = notes
-        if not (verdict.comparison and verdict.comparison.outcome == "worse"):
+        # Proposals that were kept flatter the old model, which could otherwise stay for ever.
+        is_worse = verdict.comparison and verdict.comparison.outcome == "worse"
+        if not (is_worse and weakness(self._models.card(name))):
             set_proposer(store, training.project, name)
         trainings.set_status(store, training.id, "done", verdict=verdict)
         shutil.rmtree(training.unlabelled, ignore_errors=True)
