@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
 PIP = $(BIN)/python -m pip install --quiet -c constraints.txt
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test bench
+.PHONY: demo test quick bench
 
 demo: .venv/.run
 	$(BIN)/leafscope demo
@@ -12,7 +13,10 @@ test: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+quick: .venv/.dev
+	$(PYTEST) -m 'not slow'
 
 bench: .venv/.dev .venv-peers/.ready
 	$(BIN)/python benchmarks/against_peers.py $(BENCH)

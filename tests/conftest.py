@@ -14,6 +14,20 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+SLOW_FIXTURES = {"browser", "leafscope", "shared_data", "trained"}
+SLOW_PLACES = {
+    *("faults", "networks", "released", "training", "test_guides.py"),
+    *("test_live.py", "test_mqtt.py", "test_samba.py", "test_unattended.py", "test_watch.py"),
+}
+
+
+def pytest_collection_modifyitems(config, items):
+    """`-m "not slow"` is the quick set: no training, browser, command or waiting."""
+    for item in items:
+        place = item.path.relative_to(config.rootpath).parts
+        if SLOW_FIXTURES & {*item.fixturenames} or SLOW_PLACES & {*place}:
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def common_folder(tmp_path_factory):

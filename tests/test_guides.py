@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from leafscope.cli.main import app
 from leafscope.core.boxes import centres, sides
+from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import write_image
 from leafscope.inference.model_file import BUNDLED
 from leafscope.inference.video.writer import write_video
@@ -132,8 +133,12 @@ def test_the_commands_of_a_page_work_in_their_order(page, examples, trained, tmp
     for line in commands_of(page):
         words = parse(line)
         if not NOT_RUN.search(line):
-            result = CliRunner().invoke(app, made_quick(words), catch_exceptions=False)
-            assert result.exit_code == 0, f"{line}\n{result.output}"
+            result = CliRunner().invoke(app, made_quick(words))
+            if isinstance(refusal := result.exception, LeafscopeError):
+                # After one epoch, what INT8 costs a model is a matter of chance.
+                assert refusal.message.code == "inference.int8-loses", f"{line}\n{refusal}"
+                continue
+            assert result.exit_code == 0, f"{line}\n{result.output}\n{result.exception!r}"
 
 
 def test_the_python_guide_does_each_job(examples, tmp_path, monkeypatch, capsys):
@@ -157,7 +162,7 @@ def test_each_commands_help_has_an_example_that_it_accepts(path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:

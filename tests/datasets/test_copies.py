@@ -33,7 +33,7 @@ def test_changed_copies_leak_and_other_photos_do_not(tmp_path):
     dataset = check(tmp_path)
     assert {photo.stem for photo in dataset.leaked} == set(CHANGES)
     [message] = [p.message for p in dataset.problems if p.file.endswith("mirrored.jpg")]
-    assert str(tmp_path / "train" / "1.jpg") in message
+    assert str(tmp_path / "train" / "1.jpg") in str(message)
 
 
 @pytest.mark.parametrize("ground", [texture(0), np.full((HEIGHT, WIDTH, 3), 40, np.uint8)])

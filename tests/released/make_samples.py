@@ -4,6 +4,7 @@ Run it once, when the version is released. A sample is never made again.
 """
 
 import json
+import os
 import sys
 import tarfile
 import tempfile
@@ -33,12 +34,10 @@ def make_repetitive(tensors):
 
 
 def write_runs(folder, data):
-    request = Request(size=64, epochs=2, batch=4)
+    request = Request(network="leafscope-n", size=64, epochs=2, batch=4)
     run = folder / "unfinished"
-    try:
-        train_here(data, run, request, stop_at=0.6)
-    except InterruptedError:
-        checkpoint = torch.load(run / "checkpoint.ckpt")
+    train_here(data, run, request, stop_at=0.6)
+    checkpoint = torch.load(run / "checkpoint.ckpt")
     states = checkpoint["optimizer_states"][0]["state"].values()
     make_repetitive([*checkpoint["state_dict"].values(), *(v for s in states for v in s.values())])
     torch.save(checkpoint, run / "checkpoint.ckpt")
@@ -63,6 +62,7 @@ def write_store(folder, inputs):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "sample")
+        os.environ["LEAFSCOPE_STORE"] = str(Path(scratch, "trainings.sqlite"))
         card = write_runs(folder, write_shapes(folder / "shapes", (6, 2, 1)))
         write_store(folder, Path(scratch))
         expected = {"card": card, "presets": {name: weight_shapes(name) for name in PRESETS}}
