@@ -40,7 +40,7 @@ class Row:
     cells: dict[str, str]
     """Trimmed text by column. A cell that the row lacks is empty."""
 
-    def error(self, cause: Message | str) -> LeafscopeError:
+    def error(self, cause: Message) -> LeafscopeError:
         return LeafscopeError(
             Message("files.about-line", file=self.file, line=self.line, cause=cause)
         )

@@ -18,6 +18,10 @@ from leafscope.records.store import default_store_path, open_store
 class HeldRun:
     """A context manager. Read `store`, `run` and `folder` afresh at each use."""
 
+    _folder: Path
+    _owner: str
+    _file: tuple[int, int] | None
+
     def __init__(
         self,
         asked: CameraRequest,

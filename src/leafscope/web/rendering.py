@@ -37,9 +37,8 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
     return response
 
 
-def problem(request: Request, status: int, message: Message | str) -> Response:
+def problem(request: Request, status: int, message: Message) -> Response:
     """A page for a person, or `{"detail": …, "code": …}` for a program."""
-    message = Message.from_json(message)
     is_visit = request.method == "GET" and "text/html" in request.headers.get("accept", "")
     # A program knows a setting by its key, and a page's script shows the field's label.
     is_person = is_visit or "referer" in request.headers

@@ -1,6 +1,7 @@
 import pytest
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.messages import verbatim
 from leafscope.records.life_cycle import RunRequest, running
 from leafscope.records.store import open_store
 from leafscope.web.models.catalogue import Catalogue
@@ -50,7 +51,7 @@ def test_a_choice_outlasts_a_restart_unless_the_command_line_names_another(tmp_p
 def test_a_model_that_the_job_refuses_changes_nothing(tmp_path, models):
     def needs_stems(card):
         if "stem" not in card.names:
-            raise LeafscopeError("no stems")
+            raise LeafscopeError(verbatim("no stems"))
 
     catalogue = Catalogue([models.cells], "cpu", tmp_path / "store")
     catalogue.follow("belt", models.stems, check=needs_stems)
