@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import NodeProto, numpy_helper
 
 from leafscope.core.arrays import Floats, Pixels
@@ -16,6 +17,7 @@ WEIGHT_LEVELS = 64
 """Each side of zero. Without VNNI, x86 sums pairs of products in 16 bits; these fit there."""
 # A channel that these pictures hardly excite may still be excited by others.
 _LEAST_SHARE = 0.02
+_PATCHES_A_SIDE = 12
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,20 @@ class _Graph:
                 yield _Link(name, writer, readers)
 
     def probe(
-        self, maps: set[str], pictures: Sequence[Pixels], measure: Callable[[Floats], Floats]
+        self, maps: set[str], pictures: Sequence[Pixels], measure: Callable[[str, Floats], Floats]
     ) -> dict[str, Floats]:
-        """The mean over the pictures of a measure of each map."""
+        """The mean over the pictures of a measure of each map, which is given its name."""
         names, probed = list(maps), onnx.ModelProto()
         probed.CopyFrom(self._model)
         probed.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
         session = onnxruntime.InferenceSession(
             probed.SerializeToString(), quiet_options(), [CPU_PROVIDER]
         )
-        seen = defaultdict(list)
+        means: dict[str, Floats] = {}
         for picture in pictures if names else ():
             for name, x in zip(names, session.run(names, {"pixels": picture[None]}), strict=True):
-                seen[name].append(measure(x))
-        return {name: np.mean(values, axis=0) for name, values in seen.items()}
+                means[name] = means.get(name, 0) + measure(name, x) / len(pictures)
+        return means
 
 
 def drop_dead_channels(model: onnx.ModelProto) -> None:
@@ -112,7 +114,7 @@ def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
         graph[name] = (graph[name].swapaxes(axis, -1) * factors).swapaxes(axis, -1)
 
     links = list(graph.links())
-    peaks = graph.probe({link.name for link in links}, pictures, lambda x: abs(x).max((0, 2, 3)))
+    peaks = graph.probe({link.name for link in links}, pictures, lambda _, x: abs(x).max((0, 2, 3)))
     for link in links:
         factors, kernels = _shares(peaks[link.name]), [reader.input[1] for reader in link.readers]
         dense = [name for name in kernels if graph[name].shape[1] == len(factors)]
@@ -143,11 +145,43 @@ def round_weights(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
     """Round kernels as the quantiser will, and take the mean error out through each bias."""
     graph = _Graph(model)
     nodes = [n for n in graph.convolutions if len(n.input) == 3]
-    means = graph.probe({node.input[0] for node in nodes}, pictures, lambda x: x.mean((0, 2, 3)))
+    means = graph.probe({node.input[0] for node in nodes}, pictures, lambda _, x: x.mean((0, 2, 3)))
+    dense = {n.input[0]: graph[n.input[1]].shape[1:] for n in nodes if _groups(n).i == 1}
+    spreads = graph.probe(set(dense), pictures, lambda name, x: _covariance(x, dense[name][1:]))
     for source, kernel, bias in (node.input for node in nodes):
         exact = graph[kernel]
         step = np.abs(exact).max(axis=(1, 2, 3), keepdims=True).clip(1e-12) / WEIGHT_LEVELS
         graph[kernel] = np.round(exact / step) * step
+        if dense.get(source) == exact.shape[1:]:
+            steps = _rounded_in_turn((exact / step).reshape(len(exact), -1), spreads[source])
+            graph[kernel] = steps.reshape(exact.shape) * step
         by_group = means[source].reshape(-1, exact.shape[1], 1)
         errors = (graph[kernel] - exact).sum(axis=(2, 3)).reshape(len(by_group), -1, exact.shape[1])
         graph[bias] = graph[bias] - (errors @ by_group).ravel()
+
+
+def _covariance(maps: Floats, window: tuple[int, ...]) -> Floats:
+    """Of the values that a kernel of this height and width sees at once."""
+    padded = np.pad(maps[0], [(0, 0), *((side // 2, side // 2) for side in window)])
+    every = max(1, min(maps.shape[2:]) // _PATCHES_A_SIDE)
+    patches = sliding_window_view(padded, window, axis=(1, 2))[:, ::every, ::every]
+    rows = patches.transpose(1, 2, 0, 3, 4).reshape(patches[0, :, :, 0, 0].size, -1)
+    rows = rows - rows.mean(axis=0)
+    return np.asarray(rows.T @ rows / len(rows))
+
+
+def _rounded_in_turn(steps: Floats, covariance: Floats) -> Floats:
+    """Round one input's weights at a time, and let those still exact make up for it (GPTQ)."""
+    damping = 0.05 * np.diag(covariance).mean() + 1e-12
+    inverse = np.linalg.inv(covariance.astype(float) + damping * np.eye(len(covariance)))
+    shares, left = np.linalg.cholesky(inverse), steps.T.astype(float, order="C")
+    for place, exact in enumerate(steps.T):
+        # Each output's largest weight sets its step, so it must not move.
+        is_largest = np.abs(exact) > WEIGHT_LEVELS - 1e-3
+        rounded = (
+            np.where(is_largest, exact, left[place]).round().clip(-WEIGHT_LEVELS, WEIGHT_LEVELS)
+        )
+        left[place:] -= np.outer(
+            shares[place:, place] / shares[place, place], left[place] - rounded
+        )
+    return left.T
