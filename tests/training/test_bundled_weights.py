@@ -7,6 +7,7 @@ import pytest
 
 from leafscope import Detector, LeafscopeError
 from leafscope.core.boxes import iou
+from leafscope.evaluation.job import evaluate
 from leafscope.inference.engines.choosing import ENGINES
 from leafscope.inference.model_file import BUNDLED
 from leafscope.simulate.canopy import write_training_set
@@ -31,12 +32,13 @@ def test_the_bundled_weights_are_those_of_the_bundled_model():
 def test_the_default_network_learns_on_from_them_and_exports_to_int8(tmp_path, monkeypatch):
     data, run, int8 = tmp_path / "data", tmp_path / "run", tmp_path / "int8.onnx"
     write_training_set(data, 10, (512, 512))
-    card = train(data, run, start_from="tea-shoots", size=128, tiles=True, epochs=8).card
-    assert card.network == "leafscope-n" and card.scores["test"]["map50"] > 0.7
+    before = evaluate(data, "tea-shoots", out=tmp_path / "before").scores.figures["map50"]
+    card = train(data, run, start_from="tea-shoots", size=128, tiles=True, epochs=4).card
+    assert card.network == "leafscope-n" and card.scores["test"]["map50"] > before + 0.03
 
     # Two photos cannot show a loss of 0.01.
     monkeypatch.setattr(precision, "MOST_LOSS", 0.1)
-    assert precision.export(run, int8, "int8", None).scores["test"]["map50"] > 0.7
+    assert precision.export(run, int8, "int8", None).scores["test"]["map50"] > before - 0.05
     photo = next((data / "test/images").iterdir())
     expected = Detector(run)(photo)
     for engine in ENGINES:

@@ -21,7 +21,7 @@ _SAME_OBJECT_IOU = 0.5
 
 
 @dataclass(frozen=True)
-class View:
+class Turn:
     mirror: bool = False
     flip: bool = False
     transpose: bool = False
@@ -43,14 +43,14 @@ class View:
         return Detections(boxes, found.scores, found.classes, found.names)
 
 
-def views_for(card: ModelCard, *, is_tiled: bool) -> list[View]:
+def views_for(card: ModelCard, *, is_tiled: bool) -> list[Turn]:
     """The eight turns of a square. In tiles, half of them are also enlarged."""
     growth = _ENLARGED if is_tiled else 1.0
     if card.network == "ultralytics":
         # Its training mirrors pictures, and never turns them over.
-        return [View(mirror, growth=each) for mirror in (False, True) for each in {1.0, growth}]
+        return [Turn(mirror, growth=each) for mirror in (False, True) for each in {1.0, growth}]
     turns = itertools.product((False, True), repeat=3)
-    return [View(*turn, growth=growth if sum(turn) % 2 else 1.0) for turn in turns]
+    return [Turn(a, b, c, growth if a ^ b ^ c else 1.0) for a, b, c in turns]
 
 
 def fuse(per_view: Sequence[Detections], nms_iou: float) -> Detections:
