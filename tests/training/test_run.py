@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from leafscope import Detector, LeafscopeError
 from leafscope.records.runs import list_runs
 from leafscope.records.store import open_store
 from leafscope.training.job import TrainJob, train
+from leafscope.training.loop.learner import Learner
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.settings import Request, TrainSettings
 from leafscope.training.weights import load_network, network_from
@@ -134,3 +136,15 @@ def test_a_few_photos_are_all_learned_from_and_scored_before_they_are(trained, t
         < 6
     )
     assert not any("problem" in str(note) for note in result.notes)
+
+
+def test_one_overflowed_gradient_does_not_spoil_the_weights(shapes, tmp_path, monkeypatch):
+    step = Learner.training_step
+
+    def overflowing(learner, batch):
+        return step(learner, batch) * (math.inf if learner.batches_done == 1 else 1)
+
+    monkeypatch.setattr(Learner, "training_step", overflowing)
+    assert train_here(shapes, tmp_path / "run")
+    weights = load_network(tmp_path / "run")[0].state_dict().values()
+    assert all(value.isfinite().all() for value in weights)

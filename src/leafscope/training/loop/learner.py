@@ -107,6 +107,12 @@ class Learner(LightningModule):
         pictures = len(pixels) * self.batches_per_step * self.trainer.world_size
         return (parts * parts.new_tensor(recipe.gains)).sum() * pictures
 
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # Clipping would spread one overflowed gradient to every weight, so that step is left out.
+        gradients = [each.grad for each in self.network.parameters() if each.grad is not None]
+        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+            optimizer.zero_grad(set_to_none=True)
+
     def optimizer_step(self, *arguments: Any, **options: Any) -> None:
         super().optimizer_step(*arguments, **options)
         steps = self.batches_done // self.batches_per_step + 1
