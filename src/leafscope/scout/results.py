@@ -34,7 +34,7 @@ class DiseaseShare(_Part):
     """Why it has no share, or why its verdict is unknown."""
 
 
-class PlotResult(_Part):
+class ScoutedPlot(_Part):
     name: str | None
     """None for a walk with no plots and no name."""
     date: datetime.date | None
@@ -73,16 +73,16 @@ class WalkResult(_Part):
     photos_with_no_leaf: int = 0
     set_aside: dict[str, int] = {}
     """Photos and frames, by why they were not judged."""
-    plots: list[PlotResult] = []
+    plots: list[ScoutedPlot] = []
     notes: list[Message] = []
     run: int | None = Field(default=None, exclude=True)
     folder: Path | None = Field(default=None, exclude=True)
 
     @property
-    def actions(self) -> list[tuple[PlotResult, DiseaseShare]]:
+    def actions(self) -> list[tuple[ScoutedPlot, DiseaseShare]]:
         """What to treat and then what to watch, each with the furthest over its threshold first."""
 
-        def urgency(action: tuple[PlotResult, DiseaseShare]) -> tuple[int, float]:
+        def urgency(action: tuple[ScoutedPlot, DiseaseShare]) -> tuple[int, float]:
             row = action[1]
             assert row.verdict and row.threshold
             return VERDICTS.index(row.verdict), -(row.share or 0) / row.threshold.treat

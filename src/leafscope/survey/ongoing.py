@@ -19,7 +19,7 @@ from leafscope.survey.counting.photo_source import PhotoSource
 from leafscope.survey.counting.readings import Reading
 from leafscope.survey.counting.shoot_size import PHOTOS_CONSIDERED, ShootSize
 from leafscope.survey.counting.whole_files import stamp_of
-from leafscope.survey.result import PlotResult, SurveyResult, Unreadable
+from leafscope.survey.result import PlotResult, SurveyResult, UnreadablePhoto
 from leafscope.survey.setup import Setup
 from leafscope.survey.stored import stored_result
 from leafscope.survey.summary import summarise
@@ -101,7 +101,7 @@ class OngoingSurvey:
             *(self.run.id, self.source.folder.resolve(), setup.settings, setup.model.used),
             *(summary.photos, summary.plots, earlier),
             unreadable=tuple(
-                Unreadable(self.source.name_of(path), error.reason, str(path))
+                UnreadablePhoto(self.source.name_of(path), error.reason, str(path))
                 for path, error in sorted(self.unreadable.items())
             ),
             notes=(*summary.notes, *setup.notes(size), *unread),

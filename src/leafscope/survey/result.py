@@ -111,7 +111,7 @@ class PlotResult:
 
 
 @dataclass(frozen=True)
-class Unreadable:
+class UnreadablePhoto:
     name: str
     reason: Message
     image: str | None = None
@@ -145,7 +145,7 @@ class SurveyResult:
     """In picking order."""
     earlier: tuple[PlotResult, ...] = ()
     """Of earlier flights over the same plots."""
-    unreadable: tuple[Unreadable, ...] = ()
+    unreadable: tuple[UnreadablePhoto, ...] = ()
     notes: tuple[Message, ...] = ()
     basis: tuple[Message, ...] = ()
     """What the figures rest on: the scale, the boundaries, the model and its error."""
@@ -181,7 +181,7 @@ class SurveyResult:
     def photo(self, name: str) -> PhotoResult:
         return self._photos_by_name[name]
 
-    def path_of(self, photo: PhotoResult | Unreadable) -> Path:
+    def path_of(self, photo: PhotoResult | UnreadablePhoto) -> Path:
         return self.source / photo.name
 
     @cached_property

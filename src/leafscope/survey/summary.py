@@ -29,7 +29,7 @@ _EARTH = Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
-class Summary:
+class PlotsSummary:
     photos: tuple[PhotoResult, ...]
     plots: tuple[PlotResult, ...]
     earlier: tuple[PlotResult, ...]
@@ -38,7 +38,7 @@ class Summary:
 
 def summarise(
     readings: Iterable[Reading], plots: Sequence[Plot], settings: PlotSettings, error: CountError
-) -> Summary:
+) -> PlotsSummary:
     """With no `plots`, all photos make one, or each subfolder does."""
     return _Summariser(readings, settings, error).summary(plots)
 
@@ -63,7 +63,7 @@ class _Summariser:
         self.reasons = _copies(self.ordered) | problems
         self.photos = {r: self.photo(r, has_density=r not in problems) for r in self.ordered}
 
-    def summary(self, boundaries: Sequence[Plot]) -> Summary:
+    def summary(self, boundaries: Sequence[Plot]) -> PlotsSummary:
         plots, earlier, flights = [], [], {}
         for name, boundary, members in self.members(boundaries):
             *before, latest = self.flights(members)
@@ -88,7 +88,7 @@ class _Summariser:
             *height_notes(self.ordered, self.settings.scale),
         ]
         earlier = [plot for plot in earlier if plot.used]
-        return Summary(
+        return PlotsSummary(
             tuple(self.photos.values()),
             ranked(_with_ages(plots)),
             tuple(earlier),

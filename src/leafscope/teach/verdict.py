@@ -47,7 +47,7 @@ class WorstSquare(BaseModel):
     mistakes: list[Mistake]
 
 
-class Comparison(BaseModel):
+class AgainstPrevious(BaseModel):
     previous: str
     outcome: Literal["better", "worse", "unclear", "unknown"]
     squares: int
@@ -64,7 +64,7 @@ class Verdict(BaseModel):
     classes: list[ClassResult] = []
     counting: Message | None = None
     worst: list[WorstSquare] = []
-    comparison: Comparison | None = None
+    comparison: AgainstPrevious | None = None
     advice: list[Message] = []
     notes: list[Message] = []
     """What the training chose, and why."""
@@ -132,7 +132,7 @@ def compare(
     new: Mapping[int, Detections],
     old: Mapping[int, Detections],
     truths: Mapping[int, Detections],
-) -> Comparison:
+) -> AgainstPrevious:
     """By F1, on the squares of `old`. Each model's boxes are those above its own confidence.
 
     A lead counts only if it holds in nine of ten resamplings of the squares.
@@ -150,7 +150,7 @@ def compare(
         is_better, is_worse = (lead > 0).mean() >= _SURE, (lead < 0).mean() >= _SURE
         outcome = "better" if is_better else "worse" if is_worse else "unclear"
     results = [ClassResult(name="", labelled=a, found=b, counted=c) for a, b, c in tallies.sum(0)]
-    return Comparison(
+    return AgainstPrevious(
         previous=previous,
         outcome=outcome,
         squares=len(old),

@@ -72,10 +72,10 @@ class TrainJob(Job[TrainResult | None]):
     def work(self) -> TrainResult | None:
         began = time.monotonic()  # Before PyTorch loads, which is part of the user's wait.
         from leafscope.training.planning import check_same_request
-        from leafscope.training.run import Training
+        from leafscope.training.run import PreparedTraining
         from leafscope.training.weights import read_description
 
-        training = Training(self.data, self.folder, self.settings, self, began)
+        training = PreparedTraining(self.data, self.folder, self.settings, self, began)
         if not _is_first_process():
             with suppress(Stopped):
                 training.assist()

@@ -25,7 +25,7 @@ from leafscope.training.settings import TrainSettings
 
 
 @dataclass(frozen=True)
-class Training:
+class PreparedTraining:
     data: Path
     folder: RunFolder
     settings: TrainSettings

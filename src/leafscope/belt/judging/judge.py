@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from leafscope.belt.judging.looks import Look
+from leafscope.belt.judging.looks import BunchLook
 from leafscope.belt.rule import Bunches
 from leafscope.core import boxes
 from leafscope.core.arrays import Floats, Pixels
@@ -22,7 +22,7 @@ _LEAST_REST, _MOST_OF_IT = 0.2, 0.7
 
 
 @dataclass
-class Tally:
+class StemTally:
     """What is known of one tracked bunch."""
 
     votes: dict[int, float] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Tally:
     has_cleared: list[bool] = field(default_factory=lambda: [False] * 4)
     """Which edges of the view it has been seen away from."""
     was_last_seen_whole: bool = False
-    look: Look | None = None
+    look: BunchLook | None = None
     lay_there: bool = False
     """Whether it was in view when the picture came."""
     is_judged: bool = False
@@ -62,8 +62,8 @@ class JudgeState:
     """What the judge needs to go on after a crash."""
 
     tracks: Tracks = field(default_factory=Tracks)
-    tallies: dict[int, Tally] = field(default_factory=dict)
-    lingering: list[Look] = field(default_factory=list)
+    tallies: dict[int, StemTally] = field(default_factory=dict)
+    lingering: list[BunchLook] = field(default_factory=list)
     """The looks of bunches that were judged and then lost from sight, but may still lie there."""
     lingering_at: int = 0
     """How many had been judged when the last of these was lost."""
@@ -84,7 +84,7 @@ class BunchView:
 @dataclass(frozen=True, eq=False)
 class Judged:
     number: int
-    tally: Tally
+    tally: StemTally
     view: BunchView | None
 
 
@@ -98,7 +98,7 @@ class BeltJudge:
         judged = []
         for row, (box, stems) in enumerate(zip(bunches.boxes, bunches.counts, strict=True)):
             self.state.judged += 1
-            tally = Tally({stems: 1}, 0, 1, box.tolist(), clock=frame.clock)
+            tally = StemTally({stems: 1}, 0, 1, box.tolist(), clock=frame.clock)
             view = (
                 BunchView(frame.pixels, box, bunches.stems_of(row)) if frame.pixels.size else None
             )
@@ -144,7 +144,7 @@ class BeltJudge:
         box = bunches.boxes[row]
         touches = edges_touched(box, *self.state.size)
         tally = self.state.tallies.setdefault(
-            track.number, Tally(lay_there=self.state.frames_since_cut <= _FIRST_FRAMES)
+            track.number, StemTally(lay_there=self.state.frames_since_cut <= _FIRST_FRAMES)
         )
         tally.has_cleared = (~touches | tally.has_cleared).tolist()
         tally.was_last_seen_whole = not touches.any()
@@ -152,7 +152,7 @@ class BeltJudge:
         if track.hits <= _FIRST_FRAMES and not tally.is_judged:
             self._recognise(frame.pixels, box, tally)
         if not tally.is_judged and (tally.was_last_seen_whole or not tally.is_whole):
-            tally.look = Look.of(frame.pixels, box)
+            tally.look = BunchLook.of(frame.pixels, box)
         if tally.is_judged or touches.sum() > tally.sides_cut:
             return
         if touches.sum() < tally.sides_cut:
@@ -165,7 +165,7 @@ class BeltJudge:
         if stems == tally.stems or track.number not in self._views:
             self._views[track.number] = BunchView(frame.pixels, box, bunches.stems_of(row))
 
-    def _is_leaving(self, track: Track, tally: Tally) -> bool:
+    def _is_leaving(self, track: Track, tally: StemTally) -> bool:
         axis = int(np.argmax(np.abs(track.travel)))
         if abs(track.travel[axis]) < _LEAST_TRAVEL * max(self.state.size):
             return False
@@ -174,7 +174,7 @@ class BeltJudge:
         # One that was already on its way out when first seen belongs to the time before.
         return tally.has_cleared[front] and bool(edges_touched(next_box, *self.state.size)[front])
 
-    def _judge(self, track: Track, tally: Tally) -> Judged:
+    def _judge(self, track: Track, tally: StemTally) -> Judged:
         tally.is_judged = True
         self.state.judged += 1
         return Judged(self.state.judged, tally, self._views.pop(track.number, None))
@@ -199,11 +199,11 @@ class BeltJudge:
                 state.lingering = [*state.lingering, tally.look][-_LOOKS_KEPT:]
                 state.lingering_at = state.judged
 
-    def _is_near_edge(self, tally: Tally) -> bool:
+    def _is_near_edge(self, tally: StemTally) -> bool:
         margins = *tally.box[:2], *np.subtract(self.state.size, tally.box[2:])
         return bool(min(margins) < _NEAR_EDGE * max(self.state.size))
 
-    def _recognise(self, pixels: Pixels, box: Floats, tally: Tally) -> None:
+    def _recognise(self, pixels: Pixels, box: Floats, tally: StemTally) -> None:
         """After a cut, the edge of the view may leave only a part of a bunch that was judged."""
         least_share = _LEAST_REST if tally.lay_there else _MOST_OF_IT
         for known in self.state.lingering:

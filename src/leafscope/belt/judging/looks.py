@@ -15,7 +15,7 @@ _RIM, _SLACK = 2, 8
 _SAME_LOOK, _SAME_LOOK_OF_A_SLIVER = 0.6, 0.8
 
 
-class Look(BaseModel):
+class BunchLook(BaseModel):
     """A bunch's box as a small grey square."""
 
     shades: str
@@ -29,7 +29,7 @@ class Look(BaseModel):
         return {"shades": bytes(stored).hex()} if isinstance(stored, list) else stored
 
     @classmethod
-    def of(cls, pixels: Pixels, box: Floats) -> "Look":
+    def of(cls, pixels: Pixels, box: Floats) -> "BunchLook":
         patch, size = _patch(pixels, box)
         return cls(shades=_resized(patch, _SIDE, _SIDE).tobytes().hex(), size=size)
 

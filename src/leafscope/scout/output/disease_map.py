@@ -10,7 +10,7 @@ import shapely
 from leafscope.core.arrays import Floats
 from leafscope.core.charts import round_step
 from leafscope.geo.geography import to_metres
-from leafscope.scout.results import PlotResult
+from leafscope.scout.results import ScoutedPlot
 from leafscope.scout.verdicts.thresholds import ANY
 from leafscope.scout.walks import Walk
 
@@ -27,7 +27,7 @@ class Outline:
     label: str
     """The plot's name or, where that would not fit, its number in the table."""
     middle: list[float]
-    plot: PlotResult
+    plot: ScoutedPlot
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _sum_of(leaves: Counter[str], names: Sequence[str]) -> int:
     return sum(leaves[name] for name in names)
 
 
-def _outline(shape: shapely.Geometry, number: int, plot: PlotResult) -> Outline:
+def _outline(shape: shapely.Geometry, number: int, plot: ScoutedPlot) -> Outline:
     rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(shape.simplify(0.3))))
     path = " ".join(f"M{' '.join(map(str, ring.round(1).ravel()))}Z" for ring in rings)
     left, top, right, bottom = shape.bounds

@@ -9,8 +9,8 @@ from leafscope.core.outputs import write_text
 from leafscope.core.tables import write_csv
 from leafscope.records.events import Record
 from leafscope.scout.count.findings import View, place_record
-from leafscope.scout.results import DiseaseShare, PlotResult
-from leafscope.scout.verdicts.history import PlotHistory
+from leafscope.scout.results import DiseaseShare, ScoutedPlot
+from leafscope.scout.verdicts.history import DiseaseHistory
 from leafscope.scout.verdicts.judging import why_set_aside
 from leafscope.scout.walks import Walk
 
@@ -23,7 +23,7 @@ _VIEW_COLUMNS += ["frames_set_aside", "reason", "leaves"]
 
 
 def write_tables(
-    folder: Path, walk: Walk, leaves: Iterable[Record], history: Sequence[PlotHistory]
+    folder: Path, walk: Walk, leaves: Iterable[Record], history: Sequence[DiseaseHistory]
 ) -> None:
     result = walk.result
     flags = {"complete": result.complete, "simulated": result.simulated}
@@ -82,7 +82,7 @@ def write_geojson(folder: Path, walk: Walk) -> None:
             )
 
 
-def _plot_properties(plot: PlotResult) -> Record:
+def _plot_properties(plot: ScoutedPlot) -> Record:
     properties = plot.model_dump(mode="json", exclude={"diseases"})
     for row in plot.diseases:
         cells = _share_row(plot, row)
@@ -92,7 +92,7 @@ def _plot_properties(plot: PlotResult) -> Record:
     return properties
 
 
-def _share_row(plot: PlotResult, row: DiseaseShare) -> Record:
+def _share_row(plot: ScoutedPlot, row: DiseaseShare) -> Record:
     limits = row.threshold
     return {
         "plot": plot.name,

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from leafscope.scout.results import DiseaseShare, PlotResult, WalkResult
+from leafscope.scout.results import DiseaseShare, ScoutedPlot, WalkResult
 
 
 @dataclass(frozen=True)
 class Visit:
     run: int
     date: date
-    plot: PlotResult
+    plot: ScoutedPlot
 
 
 @dataclass(frozen=True)
-class PlotHistory:
+class DiseaseHistory:
     name: str
     simulated: bool
     visits: list[Visit]
@@ -45,7 +45,7 @@ def finished_walks(store: sqlite3.Connection) -> Iterator[tuple[int, float, Walk
         yield run_id, started, WalkResult.model_validate(json.loads(body))
 
 
-def histories(walks: Iterable[tuple[int, float, WalkResult]]) -> list[PlotHistory]:
+def histories(walks: Iterable[tuple[int, float, WalkResult]]) -> list[DiseaseHistory]:
     """Of two walks of a plot on one day, the one that saw more leaves stands, or else the later."""
     days: defaultdict[tuple[bool, str], dict[date, Visit]] = defaultdict(dict)
     for run_id, started, result in walks:
@@ -58,6 +58,6 @@ def histories(walks: Iterable[tuple[int, float, WalkResult]]) -> list[PlotHistor
                 if day not in own or plot.leaves >= own[day].plot.leaves:
                     own[day] = Visit(run_id, day, plot)
     return [
-        PlotHistory(name, simulated, [own[day] for day in sorted(own)])
+        DiseaseHistory(name, simulated, [own[day] for day in sorted(own)])
         for (simulated, name), own in sorted(days.items())
     ]

@@ -11,7 +11,7 @@ from leafscope.core.messages import Message
 from leafscope.core.quality import Flaw
 from leafscope.geo.distance import far_from
 from leafscope.scout.count.findings import COPY, Findings, View
-from leafscope.scout.results import ClassCount, DiseaseShare, PlotResult, WalkResult
+from leafscope.scout.results import ClassCount, DiseaseShare, ScoutedPlot, WalkResult
 from leafscope.scout.verdicts.basis import Basis
 from leafscope.scout.verdicts.shares import share_interval
 from leafscope.scout.verdicts.thresholds import ANY, VERDICTS
@@ -97,7 +97,7 @@ def _table(basis: Basis, findings: Findings, views: Sequence[View]) -> Ints:
     return np.array(rows, int).reshape(-1, len(basis.names))
 
 
-def _plot(basis: Basis, findings: Findings, name: str | None, views: list[View]) -> PlotResult:
+def _plot(basis: Basis, findings: Findings, name: str | None, views: list[View]) -> ScoutedPlot:
     counts, judged = _table(basis, findings, views), sum(view.is_judged for view in views)
     why_empty = Message("scout.no-leaf-found" if views else "scout.not-walked")
     if not judged and (flaws := [kind for kind, _ in _set_aside(views).most_common()]):
@@ -105,7 +105,7 @@ def _plot(basis: Basis, findings: Findings, name: str | None, views: list[View])
     doubt = basis.unmeasured or _too_many_empty(findings, views)
     rows = [_share(basis, name, counts, why_empty, doubt) for name in (ANY, *basis.diseases)]
     clocks = [view.place.clock for view in views if view.place.clock]
-    return PlotResult(
+    return ScoutedPlot(
         name=name,
         date=date.fromtimestamp(max(clocks)) if clocks else None,
         views=judged,

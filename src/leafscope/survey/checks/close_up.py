@@ -7,7 +7,7 @@ import numpy as np
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.boxes import centres
 from leafscope.inference.detector import Detector
-from leafscope.survey.checks.squares import Square
+from leafscope.survey.checks.squares import SpotSquare
 from leafscope.survey.result import PhotoResult
 
 _LEAST_SIDE = 300
@@ -16,7 +16,7 @@ _AROUND = 0.1
 """Of a square's side: a shoot that lies across its edge is seen whole."""
 
 
-def view_around(square: Square, photo: PhotoResult) -> Floats:
+def view_around(square: SpotSquare, photo: PhotoResult) -> Floats:
     """x1, y1, x2, y2 of the picture to show. It is square, and may reach beyond the photo."""
     low, high = np.reshape(square.box, (2, 2))
     # A sliver at a plot's edge is shown hardly larger than a whole square.

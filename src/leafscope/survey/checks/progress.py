@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leafscope.core.messages import Message
-from leafscope.survey.checks.squares import Population, Square
+from leafscope.survey.checks.squares import Population, SpotSquare
 from leafscope.survey.checks.tally import Shared, Tally, shared_with
 from leafscope.survey.estimate import (
     MOST_BEHIND_ZERO,
@@ -45,7 +45,7 @@ class Answers:
     """A plot's checked squares, in the order drawn, and the shoots in each."""
 
     population: Population
-    squares: Sequence[Square] = ()
+    squares: Sequence[SpotSquare] = ()
     counts: Sequence[int] = ()
 
     def tally(self) -> Tally:

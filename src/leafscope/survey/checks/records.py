@@ -11,7 +11,7 @@ import numpy as np
 from leafscope.core.arrays import Floats
 from leafscope.records.store import storable
 from leafscope.survey.checks.progress import Answers
-from leafscope.survey.checks.squares import Population, Square
+from leafscope.survey.checks.squares import Population, SpotSquare
 from leafscope.survey.result import SurveyResult
 
 _SQUARES = (
@@ -25,7 +25,7 @@ _NEW_PLOT = "INSERT INTO check_plots (run_id, name, squares, expected, spread, g
 class StoredSquare:
     id: int
     plot: str
-    square: Square
+    square: SpotSquare
     dots: Floats | None
     is_checked: bool
 
@@ -39,7 +39,7 @@ def save_draw(
     run_id: int,
     plot: str,
     population: Population,
-    squares: Iterable[Square],
+    squares: Iterable[SpotSquare],
     ground: str | None,
 ) -> None:
     plot_id = store.execute(
@@ -129,7 +129,7 @@ def _read(
         StoredSquare(
             row["id"],
             names[row["name"]],
-            Square(
+            SpotSquare(
                 row["ground"],
                 (row["x1"], row["y1"], row["x2"], row["y2"]),
                 row["chance"],

@@ -24,7 +24,7 @@ _LEAST_WEIGHT = 0.75
 
 
 @dataclass(frozen=True)
-class Square:
+class SpotSquare:
     ground: int
     """A place in the plot's `used`."""
     box: tuple[int, int, int, int]
@@ -58,14 +58,14 @@ class Cut:
     boxes: list[tuple[int, int, int, int]]
     weights: Floats
 
-    def draw(self, plot: str, seed: int, most: int = DRAWN) -> list[Square]:
+    def draw(self, plot: str, seed: int, most: int = DRAWN) -> list[SpotSquare]:
         """One after another, each in proportion to its weight among those left."""
         rng = np.random.default_rng([seed, zlib.crc32(plot.encode(errors="replace"))])
         order = np.argsort(rng.exponential(size=len(self.weights)) / self.weights)
         weights = self.weights[order]
         left = np.cumsum(weights[::-1])[::-1]
         rows = zip(order[:most], (weights / left).tolist(), (left / left[0]).tolist(), strict=False)
-        return [Square(self.grounds[at], self.boxes[at], *shares) for at, *shares in rows]
+        return [SpotSquare(self.grounds[at], self.boxes[at], *shares) for at, *shares in rows]
 
 
 def cut(

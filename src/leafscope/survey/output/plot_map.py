@@ -33,7 +33,7 @@ class DrawnPhoto:
 
 
 @dataclass(frozen=True)
-class Label:
+class MapLabel:
     text: str
     box: shapely.Geometry
     x: float
@@ -47,7 +47,7 @@ class PlotMap:
     height: float
     plots: list[tuple[PlotResult, str]]
     photos: list[DrawnPhoto]
-    labels: list[Label]
+    labels: list[MapLabel]
     edges: list[float]
     """The densities at which the shade changes."""
     bar_metres: float
@@ -101,9 +101,9 @@ def _labels(
     plots: Sequence[PlotResult],
     shapes: Sequence[shapely.Geometry],
     is_on_map: Callable[[shapely.Geometry], bool],
-) -> list[Label]:
+) -> list[MapLabel]:
     """A name where it lies on no other plot or label, or else the plot's place in the order."""
-    labels: list[Label] = []
+    labels: list[MapLabel] = []
     index = shapely.STRtree(shapes)
     for plot, shape in zip(plots, shapes, strict=True):
         number, mark = f"{plot.order}." if plot.order else "", _MARKS[plot.verdict]
@@ -140,8 +140,8 @@ def _cut(name: str, most: int) -> str:
     return name if len(name) <= most else name[: most - 1].rstrip() + "…"
 
 
-def _label(text: str, x: float, y: float) -> Label:
+def _label(text: str, x: float, y: float) -> MapLabel:
     widths = (1 if unicodedata.east_asian_width(c) in "WF" or c in "✓MWmw" else 0.58 for c in text)
     half = sum(widths) * _LETTER / 2
     box = shapely.box(x - half, y - 0.55 * _LETTER, x + half, y + 0.55 * _LETTER)
-    return Label(text, box, round(x, 1), round(y, 1))
+    return MapLabel(text, box, round(x, 1), round(y, 1))

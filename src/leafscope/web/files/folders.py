@@ -16,7 +16,7 @@ _MOST_CHOICES = 300
 
 
 @dataclass(frozen=True)
-class Choice:
+class PathChoice:
     path: Path
     label: str
 
@@ -46,14 +46,14 @@ class Folders:
             raise NotFoundError(Message("files.not-found", path=text))
         return path.resolve()
 
-    def choices(self, suffixes: Sequence[str] = ()) -> list[Choice]:
+    def choices(self, suffixes: Sequence[str] = ()) -> list[PathChoice]:
         """The folders near the top or, given `suffixes`, such files in them."""
-        choices: list[Choice] = []
+        choices: list[PathChoice] = []
         for root in self._roots:
             found = itertools.chain([root], self._below(root, _DEPTH, suffixes))
             wanted = (path for path in found if path.is_dir() != bool(suffixes))
             for path in itertools.islice(wanted, _MOST_CHOICES):
-                choices.append(Choice(path, path.relative_to(root.parent).as_posix()))
+                choices.append(PathChoice(path, path.relative_to(root.parent).as_posix()))
         return choices
 
     def _below(self, folder: Path, depth: int, suffixes: Sequence[str]) -> Iterator[Path]:
