@@ -186,13 +186,13 @@ def test_an_outage_and_a_restart_on_a_stream_lose_and_double_nothing(tmp_path):
 def test_memory_is_flat_over_20000_frames(tmp_path):
     row = strip([2, 9, 4], pitch=1500, width=100, height=56, top=4)
     lap = pan(row, range(0, 4500, 12), width=100)
-    finder = SquareFinder()
-    found, frames = itertools.cycle([finder(pixels) for pixels in lap]), itertools.cycle(lap)
-    blocks = []
+    found, frames, blocks = {}, itertools.cycle(lap), []
 
     class Remembering(SquareFinder):
         def __call__(self, pixels):
-            return next(found)
+            if (key := pixels.tobytes()) not in found:
+                found[key] = super().__call__(pixels)
+            return found[key]
 
     def measure(done):
         if done in (2000, 20_000):

@@ -77,6 +77,7 @@ def test_from_uploaded_photos_through_spot_checks_to_the_printed_plan(page, tmp_
     page.get_by_role("button", name="Work out the plan").click()
     kg = float(page.locator("#plan .stat b").first.inner_text())
     assert kg == pytest.approx(density * 4 * 0.8 * 0.05, abs=1)
+    page.wait_for_load_state()
     assert fits_a_phone(page)
     page.evaluate("() => { window.print = () => { window.printed = true; }; }")
     page.get_by_role("button", name="Print the plan").click()
