@@ -16,13 +16,15 @@ settings.load_profile("seeded")
 
 SLOW_FIXTURES = {"browser", "leafscope", "shared_data", "trained"}
 SLOW_PLACES = {
-    *("faults", "networks", "released", "training", "test_guides.py"),
+    *("cli", "faults", "networks", "released", "training", "web", "test_guides.py"),
+    *("test_blindness.py", "test_cuts.py", "test_going_on.py", "test_job.py", "test_pictures.py"),
+    *("test_command.py", "test_loading.py"),
     *("test_live.py", "test_mqtt.py", "test_samba.py", "test_unattended.py", "test_watch.py"),
 }
 
 
 def pytest_collection_modifyitems(config, items):
-    """`-m "not slow"` is the quick set: no training, browser, command or waiting."""
+    """`-m "not slow"` is the quick set: no training, server, command or whole job."""
     for item in items:
         place = item.path.relative_to(config.rootpath).parts
         if SLOW_FIXTURES & {*item.fixturenames} or SLOW_PLACES & {*place}:

@@ -38,6 +38,7 @@ def files_by_text():
     return found
 
 
+@cache
 def phrases_of(template):
     calls = environment(Voice()).extract_translations(template.read_text(encoding="utf-8"))
     return [text if isinstance(text, str) else text[0] for _, _, text in calls]
@@ -66,13 +67,13 @@ def test_an_option_is_named_only_by_what_the_terminal_alone_says(area):
             assert field_label(name, "zh", area) != name, f"{key}: no {area}.field.{name}"
 
 
-@pytest.mark.parametrize("area", areas())
-def test_every_code_in_use_is_worded_with_the_values_that_it_is_given(area):
-    calls = (node for tree in sources().values() for node in ast.walk(tree))
-    for call in calls:
+def test_every_code_in_use_is_worded_with_the_values_that_it_is_given():
+    nodes = (node for tree in sources().values() for node in ast.walk(tree))
+    for call in nodes:
         if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Message":
-            for code in (code for code in codes_of(call.args[0]) if code.startswith(f"{area}.")):
-                needed = {n for n in blanks(entries(area)[code].plural) if "setting." not in n}
+            for code in codes_of(call.args[0]):
+                wording = entries(code.partition(".")[0])[code].plural
+                needed = {name for name in blanks(wording) if "setting." not in name}
                 given = {keyword.arg for keyword in call.keywords}
                 assert None in given or needed <= given, code
 
