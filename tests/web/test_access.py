@@ -101,6 +101,8 @@ def test_a_browser_signs_in_with_the_whole_link_and_out_again(options, browser):
         page.goto(f"{served.address}/photos")
         page.get_by_label("Link or token").fill(f"Open {served.address}/?token={TOKEN} ")
         page.keyboard.press("Enter")
+        page.get_by_role("button", name="Sign out").wait_for()
+        page.wait_for_load_state()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 

@@ -116,11 +116,11 @@ class Eyesight:
         )
         if clarity is not None:
             memory.veil = hiding, contrast
-        elif is_due and not memory.veil and contrast >= 2:
+        elif is_due and not memory.veil:
             memory.searched_at = frame.time
             before, self._searched = self._searched, small
             memory.is_smeared = _differ(before, small) and contrast >= _FAINT and _is_soft(small)
-            if self._hides_a_bunch(grey, darkest, contrast):
+            if contrast >= 2 and self._hides_a_bunch(grey, darkest, contrast):
                 memory.veil = hiding, contrast
         return memory.veil[0] if memory.veil else "dusty" if memory.is_smeared else None
 
