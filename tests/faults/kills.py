@@ -55,7 +55,7 @@ def query(folder, statement):
 
 
 def results_in(folder):
-    """A start that is killed between marking `out` and storing its run uses that name up."""
+    """A start that is killed just after its end has left a finished run in `out`."""
     ((out,),) = query(folder, "SELECT folder FROM runs ORDER BY id DESC LIMIT 1")
     return folder / Path(out).name
 

@@ -10,7 +10,7 @@ import pytest
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.core.run_folders import claim_folder
+from leafscope.core.run_folders import claim_folder, owner_of
 from leafscope.records.life_cycle import RunRequest, running
 from leafscope.records.runs import list_runs, read_result, read_run, remove_run
 from leafscope.records.store import open_store, transaction
@@ -23,6 +23,15 @@ from leafscope.records.store import open_store
 with open_store() as store, running(store, RunRequest("train", Path(sys.argv[1]), ["*.txt"])):
     print(flush=True)
     input()
+"""
+KILLED_BEFORE_COMMIT = """
+import os, sys
+from pathlib import Path
+from leafscope.records.life_cycle import RunRequest, running
+from leafscope.records.store import open_store
+asked = RunRequest("train", Path(sys.argv[1]), ["*.txt"])
+with open_store() as store, running(store, asked, on_begin=lambda run: os._exit(0)):
+    pass
 """
 
 
@@ -65,6 +74,20 @@ def test_a_killed_run_is_interrupted_and_can_be_taken_up(store, asked):
     with running(store, replace(asked, resume=1)) as run:
         assert run.folder == asked.out
     assert [run.status for run in list_runs(store)] == ["done"]
+
+
+def test_a_start_that_is_killed_before_it_is_stored_leaves_its_folder_free(store, asked):
+    subprocess.run([sys.executable, "-c", KILLED_BEFORE_COMMIT, asked.out], check=True)
+    assert owner_of(asked.out) and not list_runs(store)
+    with running(store, asked) as run:
+        assert run.folder == asked.out
+
+
+def test_a_run_that_has_written_nothing_yet_keeps_its_folder_from_any_store(store, asked, tmp_path):
+    with running(store, asked), open_store(tmp_path / "other.sqlite") as other:
+        for each in (store, other):
+            with running(each, asked) as run:
+                assert run.folder.name == "out-2"
 
 
 def test_a_finished_result_never_changes(store, asked):

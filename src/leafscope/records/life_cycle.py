@@ -1,12 +1,14 @@
 """How every run begins and ends: its row in the store, its lock, its folder and its status."""
 
 import json
+import socket
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from leafscope.core.messages import Message, message_of
 from leafscope.core.run_folders import MARKER, claim_folder, owner_of, release_if_unused
 from leafscope.records.run_locks import holding
 from leafscope.records.runs import JobName, Status, lock_name, read_run
-from leafscope.records.store import storable, transaction
+from leafscope.records.store import file_of, storable, transaction
 
 
 @dataclass(frozen=True)
@@ -96,16 +98,27 @@ def _insert(store: sqlite3.Connection, request: RunRequest) -> int:
 
 def _claim(store: sqlite3.Connection, run_id: int, request: RunRequest) -> Path:
     past = read_run(store, run_id)
-    owner = f"{past.job} {past.id} {past.started!r}"
+    owner = _owner(past.job, past.id, past.started)
     if request.outputs is None:
         folder = request.out.resolve()
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).write_text(owner, encoding="utf-8")
-    else:
-        if past.folder and past.folder.is_dir() and owner_of(past.folder) is None:
-            (past.folder / MARKER).write_text(owner, encoding="utf-8")  # Version 1 marked none.
-        folder = claim_folder(request.out, request.outputs, owner)
-    return folder
+        return folder
+    if past.folder and past.folder.is_dir() and owner_of(past.folder) is None:
+        (past.folder / MARKER).write_text(owner, encoding="utf-8")  # Version 1 marked none.
+
+    def is_recorded(other: str) -> bool:
+        # Claims are made under the store's write lock, so one without its run was never committed.
+        rows = store.execute("SELECT job, id, started FROM runs")
+        return other in [_owner(*row) for row in rows]
+
+    # The folder may be on a share, where another computer's store has the same path.
+    place = sha256(storable(f"{socket.gethostname()} {file_of(store)}").encode()).hexdigest()[:16]
+    return claim_folder(request.out, request.outputs, owner, place, is_recorded)
+
+
+def _owner(job: str, run_id: int, started: float) -> str:
+    return f"{job} {run_id} {started!r}"
 
 
 def _begin(run: ActiveRun, request: RunRequest) -> None:

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
+from leafscope.records.store import file_of
 
 
 @contextmanager
@@ -38,5 +39,5 @@ def is_held(store: sqlite3.Connection, name: str) -> bool:
 
 
 def _lock(store: sqlite3.Connection, name: str) -> FileLock:
-    folder = Path(store.execute("PRAGMA database_list").fetchone()["file"] + "-locks")
+    folder = Path(f"{file_of(store)}-locks")
     return FileLock(folder / f"{sha256(name.encode(errors='replace')).hexdigest()[:16]}.lock")

@@ -60,6 +60,10 @@ def transaction(store: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def file_of(store: sqlite3.Connection) -> str:
+    return str(store.execute("PRAGMA database_list").fetchone()["file"])
+
+
 def storable(name: str | Path) -> str:
     """A file's name may hold bytes that are not UTF-8, and SQLite's text may not."""
     return str(name).encode(errors="backslashreplace").decode()
