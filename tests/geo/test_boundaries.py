@@ -242,6 +242,16 @@ def test_an_incomplete_shapefile_says_so(tmp_path, part, kept, cause, is_zipped)
         read_plots(zipped(tmp_path) if is_zipped else path)
 
 
+def test_a_line_break_in_a_shapefiles_table_moves_no_name(tmp_path):
+    with shapefile.Writer(tmp_path / "plots") as layer:
+        layer.field("note", "C")
+        layer.field("name", "C")
+        for name in ("青梅", "West"):
+            layer.poly([RING[::-1]])
+            layer.record("pruned\r\nin May", name)
+    assert [plot.name for plot in read_plots(tmp_path / "plots.shp")] == ["青梅", "West"]
+
+
 # One place in Shanghai in each system, from the tests of the eviltransform library.
 WGS84, GCJ02 = (121.5272106, 31.1774276), (121.531541859215, 31.17530398364597)
 # And one in Beijing, from the coordtransform library.

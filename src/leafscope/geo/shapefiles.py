@@ -63,7 +63,7 @@ def _decoded(rows: list[dict[str, object]], code_page: bytes) -> list[dict[str, 
     ]
     cells = (cell for row in rows for pair in row.items() for cell in pair)
     texts = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
-    data = "\n".join(text.replace("\n", " ") for text in texts).encode(_AS_BYTES)
+    data = "\n".join(re.sub("[\r\n]", " ", text) for text in texts).encode(_AS_BYTES)
     encoding = _declared(code_page)
     whole = data.decode(encoding, errors="replace") if encoding else decode(data)
     words: dict[object, str] = dict(zip(texts, whole.split("\n"), strict=False))
