@@ -130,6 +130,17 @@ def test_every_video_of_a_folder_is_read_after_its_photos_and_a_bad_one_is_named
     assert len(read(tmp_path / "a.mp4", tmp_path / "a.SRT", tmp_path / "day 2/c.MOV")) == 10
 
 
+def test_an_earlier_runs_snapshots_are_read_only_if_they_are_asked_for(tmp_path):
+    run = tmp_path / "runs/belt"
+    own, snapshot = tmp_path / "snapshots/a.jpg", run / "snapshots/unmarked/bunch-1.jpg"
+    for photo in own, snapshot:
+        photo.parent.mkdir(parents=True)
+        Image.new("RGB", (8, 6)).save(photo)
+    (run / "events.jsonl").touch()
+    assert open_source(tmp_path).photos == [own]
+    assert open_source(run / "snapshots").photos == open_source(snapshot).photos == [snapshot]
+
+
 def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
     path = film(tmp_path / "a.mp4", shades(3), title="XXXXXX")
     path.write_bytes(path.read_bytes().replace(b"XXXXXX", "茶园一".encode("gbk")))

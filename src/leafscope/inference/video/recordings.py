@@ -45,7 +45,7 @@ class FileSource:
     def __init__(self, given: Sequence[Path], start: datetime | None = None) -> None:
         self.given = given
         self.label = str(given[0]) + (f" (+{len(given) - 1})" if given[1:] else "")
-        named = find_images(given)
+        named = [file for file in find_images(given) if not _is_snapshot(file, given)]
         self.photos = list(filter(is_image_name, named))
         # A shell's `*` also hands over the files that lie beside a video.
         others = [
@@ -118,6 +118,16 @@ class FileSource:
                 if index >= skip:
                     yield Unreadable(index, error.message)
                 index += 1
+
+
+def _is_snapshot(file: Path, given: Sequence[Path]) -> bool:
+    """A run's folder may lie among its input. Its snapshots are read only if they are asked for."""
+    return any(
+        folder.name == "snapshots"
+        and folder.with_name("events.jsonl").exists()
+        and not any(path.is_relative_to(folder) for path in given)
+        for folder in file.parents
+    )
 
 
 def _videos_in(folder: Path) -> Iterator[Path]:
