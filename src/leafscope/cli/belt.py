@@ -14,6 +14,7 @@ from leafscope.cli.output import (
     DataArgument,
     DeviceOption,
     JsonOption,
+    StoreOption,
     progress_bar,
     say,
     show,
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, help="Judge bunches of tobacco leaves by their stems.")
 
-StemClassOption = Annotated[str, typer.Option(help="The model's name for a stem.")]
-BunchClassOption = Annotated[str, typer.Option(help="The model's name for a bunch.")]
 _VERDICTS = {
     "qualified": Message("belt.qualified"),
     "unqualified": Message("belt.unqualified"),
@@ -66,8 +65,8 @@ def run(
                 emit(show_json if as_json else show, record if as_json else _describe(record))
 
         job = belt_job(frames, settings, on_event, lambda message: emit(say, message))
-        for note in (Message("inference.limit-simulated"),) * job.monitor.simulated:
-            emit(say, note)
+        if job.monitor.simulated:
+            emit(say, Message("inference.limit-simulated"))
         for note in filter(None, (job.weakness, *getattr(frames, "notes", ()))):
             emit(say, note)
         if frames.kind == "live":
@@ -99,7 +98,7 @@ def report(
         str | None, typer.Option(help="When the day's shifts begin. Default: as in the run.")
     ] = None,
     out: Annotated[Path, typer.Option(help="A new folder.")] = Path("runs/belt-report"),
-    store: cameras.StoreOption = None,
+    store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Report a run by hour and shift, from the records. The run may still be going.
@@ -151,12 +150,12 @@ def report(
 @app.command()
 def calibrate(
     data: DataArgument,
-    model: cameras.ModelOption = None,
+    model: Annotated[str | None, typer.Option(help="A bundled model's name, or a path.")] = None,
     limit: Annotated[
         int, typer.Option(min=1, max=MOST_STEMS, help="This many stems, or more, is unqualified.")
     ] = 8,
-    stem_class: StemClassOption = "stem",
-    bunch_class: BunchClassOption = "bunch",
+    stem_class: Annotated[str, typer.Option(help="The model's name for a stem.")] = "stem",
+    bunch_class: Annotated[str, typer.Option(help="The model's name for a bunch.")] = "bunch",
     out: Annotated[Path, typer.Option(help="A new folder.")] = Path("runs/belt-calibration"),
     device: DeviceOption = "cpu",
     as_json: JsonOption = False,

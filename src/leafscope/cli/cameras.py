@@ -1,12 +1,11 @@
 """What `scout` and `belt` share on the command line."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from leafscope.cli.output import say, worded
+from leafscope.cli.output import say, say_limits, worded
 from leafscope.cli.running import Result, run_job
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -24,10 +23,6 @@ SourceArgument = Annotated[
         help="Photos, a folder, a video file, a USB camera's number, or an RTSP or HTTP address.",
     ),
 ]
-ModelOption = Annotated[str | None, typer.Option(help="A model's file, or a bundled one's name.")]
-StoreOption = Annotated[
-    Path | None, typer.Option(help="The records database. Default: the user's own.")
-]
 TIME_FORMATS = [
     "%Y-%m-%d %H:%M",
     "%Y-%m-%d %H:%M:%S",
@@ -44,13 +39,9 @@ class CameraJob(Protocol):
 
 def load_detector(model: str, confidence: float | None, device: str) -> "Detector":
     from leafscope.inference.detector import Detector
-    from leafscope.inference.limits import weakness
 
     detector = Detector(model, confidence=confidence, device=device)
-    if detector.card.simulated:
-        say(Message("inference.limit-simulated"))
-    if why := weakness(detector.card):
-        say(why)
+    say_limits(detector.card)
     return detector
 
 

@@ -14,9 +14,11 @@ from leafscope.cli.output import (
     DataArgument,
     DeviceOption,
     JsonOption,
+    ModelOption,
     counting,
     progress_bar,
     say,
+    say_limits,
     show_json,
     show_table,
 )
@@ -169,7 +171,7 @@ def augment(
 def prelabel(
     photos: Annotated[Path, typer.Argument(help="A folder. Photos with labels are skipped.")],
     out: OutOption,
-    model: Annotated[str, typer.Option(help="A bundled model's name, or a path.")] = "tea-shoots",
+    model: ModelOption = "tea-shoots",
     confidence: ConfidenceOption = None,
     label_format: FormatOption = Format.labelme,
     thorough: Annotated[
@@ -200,7 +202,7 @@ def prelabel(
             for result in bar.track(detector.many(paths), len(paths), description="Labelling"):
                 if isinstance(result, UnreadableImageError):
                     failed.append(result)
-                    say(Message("datasets.skipped", cause=result))
+                    say(Message("files.skipped", cause=result))
                 else:
                     yield result
 
@@ -216,8 +218,7 @@ def prelabel(
         show_json({"photos": [asdict(entry) for entry in review], "already_labelled": labelled})
     else:
         show_table(("check first", "boxes", "doubt"), [asdict(e).values() for e in review[:10]])
-    if detector.card.simulated:
-        say(Message("inference.limit-simulated"))
+    say_limits(detector.card)
     say(
         Message(
             "datasets.prelabelled",

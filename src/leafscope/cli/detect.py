@@ -10,15 +10,16 @@ from leafscope.cli.output import (
     ConfidenceOption,
     DeviceOption,
     JsonOption,
+    ModelOption,
     progress_bar,
     say,
+    say_limits,
     show,
     show_json,
 )
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
 from leafscope.core.messages import Message
 
-ModelOption = Annotated[str, typer.Option(help="A bundled model's name, or a path.")]
 EngineOption = Annotated[
     str | None, typer.Option(help="openvino or onnxruntime. Default: the faster here.")
 ]
@@ -57,7 +58,6 @@ def detect(
     """
     from leafscope.core.images import find_images, passed_over
     from leafscope.inference.detector import Detector
-    from leafscope.inference.limits import weakness
     from leafscope.inference.loading import load_model
     from leafscope.inference.results import as_record, saving_results, size_of
 
@@ -70,10 +70,7 @@ def detect(
     card = loaded.card
     tiling = card.tiling_with(tile, overlap)
     detector = Detector(loaded, confidence=confidence, tiling=tiling, thorough=thorough)
-    if card.simulated:
-        say(Message("inference.limit-simulated"))
-    if weak := weakness(card):
-        say(weak)
+    say_limits(card)
 
     failures = 0
     with saving_results(out, files, card) if out else nullcontext() as save, progress_bar() as bar:

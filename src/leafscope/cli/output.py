@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
@@ -19,6 +19,9 @@ from rich.table import Table
 
 from leafscope.core.messages import Message, terminal_voice
 
+if TYPE_CHECKING:
+    from leafscope.inference.model_file import ModelCard
+
 # Without markup, a name such as "[red]" stays as it was typed.
 _results = Console(markup=False, highlight=False, emoji=False)
 _messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -28,6 +31,13 @@ DataArgument = Annotated[Path, typer.Argument(help="A dataset's folder, or its d
 ConfidenceOption = Annotated[
     float | None,
     typer.Option(min=0.001, max=1, help="Lowest score kept. Default: the model's calibrated one."),
+]
+ModelOption = Annotated[str, typer.Option(help="A bundled model's name, or a path.")]
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        dir_okay=False, help="The records database. Default: $LEAFSCOPE_STORE, or your own."
+    ),
 ]
 DeviceOption = Annotated[str, typer.Option(help="cpu, cuda or tensorrt.")]
 
@@ -40,6 +50,15 @@ def say(message: Message | str) -> None:
     # A terminal that has closed must not end the work.
     with suppress(OSError):
         _messages.print(worded(message), soft_wrap=True)
+
+
+def say_limits(card: "ModelCard") -> None:
+    from leafscope.inference.limits import weakness
+
+    if card.simulated:
+        say(Message("inference.limit-simulated"))
+    if why := weakness(card):
+        say(why)
 
 
 def show(result: Message | str) -> None:

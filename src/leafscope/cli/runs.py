@@ -1,21 +1,17 @@
 """`leafscope runs`."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leafscope.cli.output import JsonOption, say, show_json, show_table
+from leafscope.cli.output import JsonOption, StoreOption, say, show_json, show_table
 from leafscope.core.messages import Message
 
 app = typer.Typer(
     no_args_is_help=True, help="List, name and remove surveys, walks, belts and trainings."
 )
 RunArgument = Annotated[int, typer.Argument(min=1, max=2**63 - 1, help="As `runs list` shows it.")]
-StoreOption = Annotated[
-    Path | None, typer.Option(dir_okay=False, help="The records database. Default: the user's own.")
-]
 
 
 @app.command("list")

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leafscope.cli import cameras
-from leafscope.cli.output import DeviceOption, say, show
+from leafscope.cli.output import DeviceOption, StoreOption, say, show
 from leafscope.cli.printing import outlive_the_terminal, printing_aside
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -73,7 +72,7 @@ def serve(
     out: Annotated[
         Path | None, typer.Option(help="For uploads and results. Default: beside the store.")
     ] = None,
-    store: cameras.StoreOption = None,
+    store: StoreOption = None,
     device: DeviceOption = "cpu",
 ) -> None:
     """Show every job in a browser, and offer an HTTP API. It needs no internet.

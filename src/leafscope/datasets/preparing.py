@@ -105,10 +105,8 @@ def _with_val(dataset: Dataset, examined: Examined, seed: int, progress: Progres
     pool = dataset.splits.get("all") or dataset.splits.get("train")
     if "val" in dataset.splits or not pool:
         return dataset
-    from leafscope.datasets.leaks.splitting import (  # SciPy is slow to load.
-        DEFAULT_SHARES,
-        split_photos,
-    )
+    # SciPy is slow to load.
+    from leafscope.datasets.leaks.splitting import DEFAULT_SHARES, split_photos
 
     kept = dataset.splits.keys() & {"test"}
     shares = {split: share for split, share in DEFAULT_SHARES.items() if split not in kept}

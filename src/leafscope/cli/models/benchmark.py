@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from leafscope.cli.detect import ModelOption
-from leafscope.cli.output import DeviceOption, JsonOption, say, show_json, show_table
+from leafscope.cli.output import DeviceOption, JsonOption, ModelOption, say, show_json, show_table
 from leafscope.core.messages import Message
 
 

@@ -1,17 +1,9 @@
 """`leafscope evaluate`."""
 
-from typing import Annotated
-
-import typer
-
 from leafscope.cli.output import DataArgument, JsonOption, counting, say, show_json, show_table
 from leafscope.cli.settings import with_settings
 from leafscope.core.messages import Message
 from leafscope.evaluation.settings import EvaluateSettings
-
-SplitOption = Annotated[
-    str | None, typer.Option(help=EvaluateSettings.model_fields["split"].description)
-]
 
 
 @with_settings(EvaluateSettings)

@@ -5,15 +5,13 @@ from typing import Annotated
 
 import typer
 
-from leafscope.cli.output import JsonOption, say
+from leafscope.cli.output import JsonOption, StoreOption, say
 from leafscope.cli.running import run_job
 from leafscope.cli.settings import with_settings
 from leafscope.cli.survey import calibrate, history, plan
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.survey.settings import SurveySettings
-
-Store = Annotated[Path | None, typer.Option(help="The records database. Default: the user's own.")]
 
 app = typer.Typer(
     no_args_is_help=True, help="Count tea shoots in drone photos: which plot to pick first."
@@ -25,7 +23,7 @@ app = typer.Typer(
 def run(
     photos: Annotated[list[Path], typer.Argument(help="The flight's folder, or its photos.")],
     settings: SurveySettings,
-    store: Store = None,
+    store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count a flight's photos, and give each plot's density and verdict.
@@ -39,7 +37,7 @@ def run(
     from leafscope.survey.setup import Setup
 
     job = SurveyJob(PhotoSource.of(photos), Setup.read(settings), store, notify=say)
-    finish(run_job(job, lambda: "Counting"), as_machine=as_json)
+    finish(run_job(job, lambda: "Counting"), as_json=as_json)
 
 
 @app.command()
@@ -53,7 +51,7 @@ def watch(
             min=0, help="End after this many seconds with nothing new. Default: at Ctrl-C."
         ),
     ] = None,
-    store: Store = None,
+    store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count photos as they land in a folder, and keep the report up to date. Ctrl-C ends it.
@@ -70,8 +68,14 @@ def watch(
         raise LeafscopeError(Message("files.no-such-folder", folder=folder))
     setup = Setup.read(settings)
     job = SurveyJob(PhotoSource(folder), setup, store, watch=True, idle=idle, notify=say)
-    finish(run_job(job, lambda: "Watching"), as_machine=as_json)
+    finish(run_job(job, lambda: "Watching"), as_json=as_json)
 
 
-for command in (plan.plan, calibrate.calibrate, *history.COMMANDS):
+for command in (
+    plan.plan,
+    calibrate.calibrate,
+    history.history,
+    history.picked,
+    history.picking_plan,
+):
     app.command()(command)

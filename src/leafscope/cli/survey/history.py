@@ -5,14 +5,11 @@ from typing import Annotated
 
 import typer
 
-from leafscope.cli.output import JsonOption, say, show, show_json, show_table
+from leafscope.cli.output import JsonOption, StoreOption, say, show, show_json, show_table
 from leafscope.cli.settings import with_settings
 from leafscope.core.messages import Message, terminal_voice
 from leafscope.survey.picking.settings import HistorySettings, PickingSettings, PlanSettings
 
-Store = Annotated[
-    Path | None, typer.Option(help="The records database. Default: $LEAFSCOPE_STORE, or your own.")
-]
 Out = Annotated[Path, typer.Option(help="The folder for results. Earlier ones are kept.")]
 
 
@@ -20,7 +17,7 @@ Out = Annotated[Path, typer.Option(help="The folder for results. Earlier ones ar
 def history(
     settings: HistorySettings,
     out: Out = Path("runs/history"),
-    store: Store = None,
+    store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Chart each plot's density over its flights, and forecast the day when it will be ready.
@@ -57,7 +54,7 @@ def picked(
     plot: Annotated[str, typer.Argument(help="The plot's name, as `survey history` shows it.")],
     settings: PickingSettings,
     remove: Annotated[bool, typer.Option("--remove", help="Take back that day's picking.")] = False,
-    store: Store = None,
+    store: StoreOption = None,
 ) -> None:
     """Record that a plot was picked. Its weight corrects the kilograms of later surveys.
 
@@ -84,7 +81,7 @@ def picking_plan(
         int | None, typer.Argument(help="Its number in `leafscope runs list`. Default: the latest.")
     ] = None,
     out: Out = Path("runs/picking-plan"),
-    store: Store = None,
+    store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List, day by day, what a gang should pick of a survey's ready plots.
@@ -106,6 +103,3 @@ def picking_plan(
         for note in (*plan.warnings, *plan.notes) if plan.plots else ():
             say(note)
     say(Message("picking.plan-files", folder=plan.write(out)))
-
-
-COMMANDS = (history, picked, picking_plan)

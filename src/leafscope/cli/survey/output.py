@@ -6,7 +6,7 @@ import typer
 
 from leafscope.cli.output import say, show, show_json, show_table
 from leafscope.core.messages import Message
-from leafscope.survey.output.exports import as_json
+from leafscope.survey.output import exports
 from leafscope.survey.output.report import REPORT
 from leafscope.survey.result import VERDICTS, PlotResult, SurveyResult
 
@@ -14,7 +14,7 @@ _MOST_PHOTO_ROWS = 30
 _INTERRUPTED = 130
 
 
-def finish(result: SurveyResult, *, as_machine: bool) -> None:
+def finish(result: SurveyResult, *, as_json: bool) -> None:
     """Exits with 1 if a photo could not be read."""
     if result.folder is None:
         say(result.notes[0])
@@ -26,8 +26,8 @@ def finish(result: SurveyResult, *, as_machine: bool) -> None:
     _say_unused(result)
     for note in result.notes:
         say(note)
-    if as_machine:
-        show_json(as_json(result))
+    if as_json:
+        show_json(exports.as_json(result))
     else:
         _show_result(result)
     say(Message("survey.report-at", file=result.folder / REPORT))

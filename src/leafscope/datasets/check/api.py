@@ -27,9 +27,8 @@ def check_dataset(data: str | Path, *, out: str | Path | None = None) -> Dataset
     """Check a dataset's folder or data.yaml. With `out`, also write the report to that folder."""
     dataset, report = check(Path(data)), None
     if out is not None:
-        from leafscope.datasets.check.report import (
-            write_check_report,
-        )  # Matplotlib is slow to load.
+        # Matplotlib is slow to load.
+        from leafscope.datasets.check.report import write_check_report
 
         report = write_check_report(dataset, Path(out))
     samples = list(dict.fromkeys(dataset.samples))
