@@ -54,12 +54,6 @@ def query(folder, statement):
         return store.execute(statement).fetchall()
 
 
-def results_in(folder):
-    """A start that is killed just after its end has left a finished run in `out`."""
-    ((out,),) = query(folder, "SELECT folder FROM runs ORDER BY id DESC LIMIT 1")
-    return folder / Path(out).name
-
-
 class Job:
     """`folder` holds all that one attempt writes."""
 
@@ -133,7 +127,7 @@ class Watching(Job):
             "WHERE run_id = (SELECT max(run_id) FROM surveys) ORDER BY name",
         )
         assert len(photos) == 16
-        return photos, (results_in(folder) / "photos.csv").read_bytes()
+        return photos, (folder / "out/photos.csv").read_bytes()
 
 
 class Belt(Job):
@@ -144,7 +138,7 @@ class Belt(Job):
 
     def outcome(self, folder):
         stored = [body for (body,) in query(folder, "SELECT body FROM camera_events ORDER BY id")]
-        lines = (results_in(folder) / "events.jsonl").read_text(encoding="utf-8").splitlines()
+        lines = (folder / "out/events.jsonl").read_text(encoding="utf-8").splitlines()
         assert len(stored) == len(lines) == 6
         return [(each["time"], each["stems"]) for each in map(json.loads, stored + lines)]
 
