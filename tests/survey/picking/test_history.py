@@ -81,6 +81,11 @@ def test_merged_cells_and_several_counts_a_day(table):
     assert read_field_counts(table(text)) == {"A": {DAYS[0]: 15}, "B": {DAYS[1]: 3}}
 
 
+def test_a_merged_name_holds_also_from_a_row_with_no_count(table):
+    text = "Plot,Date,Density\nA,2026-04-08,10\nB,2026-04-05,\n,2026-04-08,30\n"
+    assert read_field_counts(table(text)) == {"A": {DAYS[1]: 10}, "B": {DAYS[1]: 30}}
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -28,16 +29,21 @@ _LONGEST_GAP = 20
 
 def read_field_counts(table: Path) -> dict[str, dict[date, float]]:
     """By plot and day. Several counts of one day are averaged, and an empty one is passed over."""
-    rows = [row for row in read_table(table, _HEADINGS).rows if row.cells["density"]]
+    rows = [row for row in _unmerged(read_table(table, _HEADINGS).rows) if row.cells["density"]]
     counts: dict[str, dict[date, list[float]]] = defaultdict(lambda: defaultdict(list))
-    plot = ""
     for row, day in zip(rows, _days(rows), strict=True):
-        # A spreadsheet saves merged cells as one name and empty cells under it.
-        plot = row.cells["plot"].removeprefix("'") or plot
-        if not plot:
+        if not row.cells["plot"]:
             raise row.error(Message("picking.no-plot-name"))
-        counts[plot][day].append(_density(row))
+        counts[row.cells["plot"]][day].append(_density(row))
     return {plot: {day: mean(all_) for day, all_ in days.items()} for plot, days in counts.items()}
+
+
+def _unmerged(rows: Iterable[Row]) -> Iterator[Row]:
+    """A spreadsheet saves merged cells as one name and empty cells under it."""
+    plot = ""
+    for row in rows:
+        plot = row.cells["plot"].removeprefix("'") or plot
+        yield replace(row, cells={**row.cells, "plot": plot})
 
 
 def _density(row: Row) -> float:
