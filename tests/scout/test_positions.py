@@ -64,13 +64,13 @@ def test_a_gpx_track_is_followed_between_points_but_not_across_a_lost_stretch(tm
         ("2026-05-04T02:20:00.5+0100", 30.01, 120),
     ]
     (tmp_path / "a.gpx").write_text(gpx(fixes))
-    track = read_gpx([tmp_path / "a.gpx"])
+    track = read_gpx(tmp_path / "a.gpx")
     at = [track.at(BEGUN.timestamp() + seconds) for seconds in (-60, 5, 10, 300, 900, 1202)]
     assert at[:3] == [None, (30.00005, 120.0001), (30.0001, 120.0002)]
     assert at[3:] == [pytest.approx((30.0001, 120.000205), abs=1e-6), None, (30.01, 120)]
     (tmp_path / "a.gpx").write_text(gpx([("", 30, 120)]))
     with pytest.raises(LeafscopeError, match="no track points with a time"):
-        read_gpx([tmp_path / "a.gpx"])
+        read_gpx(tmp_path / "a.gpx")
 
 
 def embed(video, texts):
@@ -116,6 +116,17 @@ def test_photos_are_placed_by_a_track_in_their_folder_or_told_why_not(tmp_path):
     result = scout(tmp_path / "walk", tmp_path / "out", plots=write_plots(tmp_path / "p.json", "A"))
     assert result.plots[0].leaves == 2
     assert [note.code for note in result.notes] == ["scout.no-position", "scout.track-misses"]
+
+
+def test_a_file_of_waypoints_beside_the_track_costs_no_position(tmp_path):
+    taken = datetime.fromtimestamp(BEGUN.timestamp())
+    save_photo(tmp_path / "walk/a.png", strip([1]), None, f"{taken:%Y:%m:%d %X}")
+    fix = "2026-05-04T01:00:01Z", SOUTH + SIDE / 2, WEST + SIDE / 2
+    (tmp_path / "walk/Track.gpx").write_text(gpx([fix]))
+    (tmp_path / "walk/Waypoints.gpx").write_text('<gpx><wpt lat="30" lon="120"/></gpx>')
+    result = scout(tmp_path / "walk", tmp_path / "out", plots=write_plots(tmp_path / "p.json", "A"))
+    assert result.plots[0].leaves == 1
+    assert [note.code for note in result.notes] == ["scout.track-without-times"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")

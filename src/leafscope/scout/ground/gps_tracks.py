@@ -3,7 +3,7 @@
 import bisect
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
@@ -61,19 +61,16 @@ def _is_one_step(start: Fix, end: Fix) -> bool:
     return end[0] - start[0] <= _LONGEST_STEP_SECONDS or metres_between(*ends) <= _STANDING_METRES
 
 
-def read_gpx(files: Sequence[Path]) -> GpsTrack:
+def read_gpx(file: Path) -> GpsTrack:
     """Its seconds are Unix time."""
-    fixes: list[Fix] = []
-    for file in files:
-        text = read_text(file, MAX_BYTES)
-        try:
-            timed = GpsTrack(_gpx_fixes(text)).fixes
-        except LeafscopeError as error:
-            raise LeafscopeError(Message("core.about-file", file=file, cause=error)) from error
-        if not timed:
-            raise LeafscopeError(Message("scout.track-without-times", file=file))
-        fixes += timed
-    return GpsTrack(fixes)
+    text = read_text(file, MAX_BYTES)
+    try:
+        track = GpsTrack(_gpx_fixes(text))
+    except LeafscopeError as error:
+        raise LeafscopeError(Message("core.about-file", file=file, cause=error)) from error
+    if not track.fixes:
+        raise LeafscopeError(Message("scout.track-without-times", file=file))
+    return track
 
 
 def _gpx_fixes(text: str) -> Iterator[Fix]:

@@ -48,13 +48,15 @@ class Locator:
         found = [file for file in (*self._given, *beside) if file.suffix.lower() == ".gpx"]
         self.track_files = [settings.track] if settings.track else found
         self._notes: list[Message] = []
-        try:
-            self._track = read_gpx(self.track_files)
-        except LeafscopeError as error:
-            if settings.track:
-                raise
-            self._track = GpsTrack([])
-            self._notes.append(error.message)
+        fixes = []
+        for file in self.track_files:
+            try:
+                fixes += read_gpx(file).fixes
+            except LeafscopeError as error:
+                if settings.track:
+                    raise
+                self._notes.append(error.message)
+        self._track = GpsTrack(fixes)
         self._video: tuple[VideoFile, GpsTrack] | None = None
 
     def place_of(self, frame: Frame) -> Place:
