@@ -42,6 +42,13 @@ def test_the_gang_fills_its_days_in_picking_order(photos, field):
     assert (len(slow.stints), codes) == (60, ["too-slow", "cut-short", "stale"])
 
 
+def test_the_next_plan_keeps_the_figures_but_not_the_day_or_the_unsettled_plots(photos, field):
+    dot_job(photos, field).run()
+    picking_plan(**GANG, unknown_too=True)
+    settings = picking_plan().settings
+    assert (settings.pickers, settings.start, settings.unknown_too) == (4, None, False)
+
+
 def test_a_weight_corrects_other_plots_and_the_next_survey_but_not_its_own(photos, field, store):
     first = dot_job(photos, field, shoot_grams=0.5).run()
     dense, sparse = (plot.kg for plot in first.plots)

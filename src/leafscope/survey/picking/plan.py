@@ -102,8 +102,11 @@ class PickingPlan:
 def picking_plan(
     survey: int | None = None, store: str | Path | None = None, **options: Any
 ) -> PickingPlan:
-    """As `survey picking-plan`, by default for the latest survey, which keeps the options."""
-    given = PlanSettings.load(**options).model_dump(exclude_defaults=True)
+    """As `survey picking-plan`, by default for the latest survey, which keeps the figures."""
+    asked = PlanSettings.load(**options)
+    # If these two were kept, no later command could turn them off.
+    given = asked.model_dump(include={"start", "unknown_too"})
+    given |= asked.model_dump(exclude_defaults=True)
     with open_store(existing(store)) as records:
         finished = (each for each in list_surveys(records) if each.run.status == "done")
         stored = next(finished, None) if survey is None else read_survey(records, survey)
