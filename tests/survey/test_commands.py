@@ -67,3 +67,12 @@ def test_a_settings_file_takes_paths_from_its_own_folder(tmp_path):
         SurveySettings.load(file, height=2)
     file.write_text('plots = "folders"')
     assert SurveySettings.load(file).plots == "folders"
+
+
+def test_a_settings_file_finds_a_training_run_in_its_own_folder(tmp_path):
+    for name in ("mine", "tea-shoots"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "mine/model.onnx").touch()
+    for name, meant in ("mine", str(tmp_path / "mine")), ("tea-shoots", "tea-shoots"):
+        (tmp_path / "estate.toml").write_text(f'model = "{name}"')
+        assert SurveySettings.load(tmp_path / "estate.toml").model == meant

@@ -167,7 +167,9 @@ class PlotSettings(ScaleSettings):
     @classmethod
     def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         values = super().from_table(table, folder)
-        if isinstance(model := values.get("model"), str) and model.lower().endswith(".onnx"):
+        model = str(values.get("model"))
+        # Anything else may be a bundled model's name.
+        if model.lower().endswith(".onnx") or (folder / model / "model.onnx").is_file():
             values["model"] = folder / model
         return values | ({"plots": FOLDERS} if table.get("plots") == FOLDERS else {})
 
