@@ -10,6 +10,7 @@ import shapely
 
 from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.survey.output.plot_map import lay_out
+from leafscope.survey.output import report as reports
 from tests.survey.scenes import dot_job, perfect_survey
 
 
@@ -58,6 +59,18 @@ def test_the_report_in_a_browser(result):
         assert "相机在茶蓬上方 1.5 米" in page.text_content("main")
     assert len(widths) == 6 and all(widths)
     assert not errors
+
+
+def test_a_report_has_its_pictures_again_once_the_photos_are_back(result, photos, store, tmp_path):
+    def pictures():
+        reports.write_output(tmp_path / "report.html", store, result, lambda path: True)
+        return (tmp_path / "report.html").read_text("utf-8").count('<img src="data:')
+
+    reports._picture.cache_clear()  # As after the server's restart.
+    away = photos.rename(tmp_path / "away")
+    assert pictures() == 0
+    away.rename(photos)
+    assert pictures() == 6
 
 
 @pytest.mark.parametrize(("columns", "rows"), [(6, 1), (3, 2), (1, 6)])

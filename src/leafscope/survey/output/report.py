@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
@@ -12,6 +13,7 @@ from leafscope.core.detections import Detections
 from leafscope.core.drawing import annotate
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.images import read_image
+from leafscope.core.messages import Message
 from leafscope.core.reports import jpeg_uri, write_report
 from leafscope.records.surveys import SHOOT
 from leafscope.survey.counting.shoot_model import counted
@@ -51,8 +53,9 @@ def write_output(
     for photo in _worth_showing(result):
         found = counted(boxes_of(store, result.run_id, photo.name), result.model.confidence)
         path, boxes = result.path_of(photo), found.boxes.tobytes()
-        if may_read(path) and (uri := _picture(path, photo.digest, photo.width, boxes)):
-            pictures.append((photo, uri))
+        with suppress(LeafscopeError, MemoryError):
+            if may_read(path):
+                pictures.append((photo, _picture(path, photo.digest, photo.width, boxes)))
     values = {"result": result, "map": lay_out(result), "pictures": pictures}
     write_report(file.with_name(REPORT), "leafscope.survey", "survey_report.html", **values)
 
@@ -68,19 +71,14 @@ def _worth_showing(result: SurveyResult) -> list[PhotoResult]:
 
 # A watch writes its report again and again, with mostly the same pictures.
 @lru_cache(maxsize=_MOST_PICTURES)
-def _picture(path: Path, digest: str, width: int, boxes: bytes) -> str | None:
-    """None if the file has gone or been replaced. Version 1 kept no `width`."""
-    try:
-        file = read_whole(path)
-        pixels = read_image(
-            path, data=file.content, at_least=_PICTURE_SIDE * 2 // 3 if width else None
-        )
-    except (LeafscopeError, MemoryError):
-        return None
+def _picture(path: Path, digest: str, width: int, boxes: bytes) -> str:
+    """It raises for a file that is away or replaced, so that no failure is cached."""
+    file = read_whole(path)
     if file.digest != digest:
-        return None
-    corners = np.frombuffer(boxes, np.float32).reshape(-1, 4) * (
-        pixels.shape[1] / width if width else 1
-    )
+        raise LeafscopeError(Message("survey.photo-replaced", photo=path.name))
+    # Version 1 kept no `width`.
+    pixels = read_image(path, data=file.content, at_least=_PICTURE_SIDE * 2 // 3 if width else None)
+    scale = pixels.shape[1] / width if width else 1
+    corners = np.frombuffer(boxes, np.float32).reshape(-1, 4) * scale
     found = Detections.of(corners, np.ones(len(corners)), np.zeros(len(corners)), SHOOT)
     return jpeg_uri(annotate(pixels, found, captions=[""] * len(found), longest=_PICTURE_SIDE))
