@@ -76,3 +76,10 @@ def test_a_blind_photo_is_named(simulated, tmp_path):
     assert [(gap["image"][-7:], str(gap["reason"])) for gap in summary.gaps] == [
         ("dim.png", "the picture is too dark")
     ]
+
+
+def test_python_takes_a_tuple_of_photos(simulated, tmp_path):
+    photos = tmp_path / "a.png", tmp_path / "b.png"
+    for photo in photos:
+        write_image(photo, np.dstack([simulated[1][50]] * 3))
+    assert run_belt(photos, model="demo-belt", out=tmp_path / "out").total.bunches == 6

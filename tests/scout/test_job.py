@@ -145,3 +145,12 @@ def test_a_table_that_a_spreadsheet_has_locked_loses_no_report(tmp_path, monkeyp
     monkeypatch.setattr(Path, "replace", locked)
     ScoutJob(ArraySource(pan(strip([1])), fps=10), LeafFinder(), Outputs(tmp_path)).run()
     assert (tmp_path / "report.html").exists() and len(rows(tmp_path / "leaves (newer).csv")) == 1
+
+
+def test_python_takes_a_cameras_number(monkeypatch):
+    def refuse(name, resolution):
+        raise LookupError(name)
+
+    monkeypatch.setattr("leafscope.inference.video.sources.open_camera", refuse)
+    with pytest.raises(LookupError, match="0"):
+        run_scout(0, model="demo-scout")

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ Given = str | Path | Iterable[Pixels]
 
 
 def run_belt(
-    source: Given | Source | int | list[str | Path],
+    source: Given | Source | int | Sequence[str | Path],
     *,
     bgr: bool = False,
     on_event: Listener = lambda record: None,
@@ -42,7 +42,7 @@ def run_belt(
         options["model"] = os.fspath(options["model"])
     chosen = BeltSettings.load(settings, **options)
     source = str(source) if isinstance(source, int) else source
-    is_list = isinstance(source, list) and source and isinstance(source[0], str | Path)
+    is_list = isinstance(source, list | tuple) and source and isinstance(source[0], str | Path)
     given: Any = source if is_list else [source]
     frames = given[0] if hasattr(source, "kind") else open_frames(given, chosen, bgr=bgr)
     job = belt_job(frames, chosen, on_event)

@@ -42,7 +42,7 @@ def scout_job(
 
 
 def run_scout(
-    source: Given | Sequence[str | Path],
+    source: Given | int | Sequence[str | Path],
     *,
     settings: str | Path | None = None,
     bgr: bool = False,
@@ -54,6 +54,7 @@ def run_scout(
     The keywords are the options of `leafscope scout`, and `settings` is a TOML file of them.
     """
     chosen = ScoutSettings.load(settings, **options)
+    source = str(source) if isinstance(source, int) else source
     items: list[Any] = list(source) if isinstance(source, list | tuple) else []
     given: list[Any] = items if items and isinstance(items[0], str | Path) else [source]
     job = scout_job(given, chosen, bgr=bgr, on_event=on_event)
