@@ -9,8 +9,8 @@ import pytest
 import shapely
 
 from leafscope.simulate.flight import Patch, fly, grow_field
-from leafscope.survey.output.plot_map import lay_out
 from leafscope.survey.output import report as reports
+from leafscope.survey.output.plot_map import lay_out
 from tests.survey.scenes import dot_job, perfect_survey
 
 

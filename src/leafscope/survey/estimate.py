@@ -16,7 +16,7 @@ from leafscope.core.arrays import Floats
 from leafscope.core.messages import Message
 from leafscope.inference.model_file import ModelCard
 from leafscope.survey.ground.footprint import Footprint
-from leafscope.survey.result import UsedGround, Verdict
+from leafscope.survey.result import UsedGround, Verdict, verdict_of
 
 _NORMAL_95 = 1.96
 MOST_BEHIND_ZERO = 3.69
@@ -194,11 +194,8 @@ def estimate(
 
 
 def judged(density: float, low: float, high: float, threshold: float, why: Message) -> Estimate:
-    if low > threshold:
-        return Estimate(density, low, high, "ready")
-    if high <= threshold:
-        return Estimate(density, low, high, "not_ready")
-    return Estimate(density, low, high, "unknown", why)
+    verdict = verdict_of(low, high, threshold)
+    return Estimate(density, low, high, verdict, why if verdict == "unknown" else None)
 
 
 def counting_noise(shoots: float) -> float:

@@ -13,11 +13,10 @@ from datetime import date, datetime
 
 import shapely
 
+from leafscope.survey.coverage import is_same_place
 from leafscope.survey.outcome import current_result
-from leafscope.survey.result import Checked, PlotResult, SurveyResult, Verdict
+from leafscope.survey.result import Checked, PlotResult, SurveyResult, Verdict, verdict_of
 
-_SATELLITE_ERROR = 3e-5
-"""In degrees: about 3 m, between two flights along one row."""
 _NEXT_BATTERY = 2e-3
 """About 200 m. Without boundaries, a day's photos this near each other are of one plot."""
 _COUNTING = """
@@ -40,7 +39,6 @@ class PlotDay:
     model_digest: str
     simulated: bool
     hectares: float | None = None
-    kg: float | None = None
     checked: Checked | None = None
     run_ids: tuple[int, ...] = ()
     """The run with the most ground comes first."""
@@ -107,8 +105,7 @@ def _same_ground(one: _Entry, other: _Entry) -> bool:
     has_no_boundary = one.plot.hectares is None and other.plot.hectares is None
     if has_no_boundary and one.flown.date() == other.flown.date():
         return bool(first.distance(second) < _NEXT_BATTERY)
-    first, second = first.buffer(_SATELLITE_ERROR), second.buffer(_SATELLITE_ERROR)
-    return bool((first & second).area >= min(first.area, second.area) / 2)
+    return is_same_place(first, second)
 
 
 def _joined(entries: Sequence[_Entry]) -> PlotDay:
@@ -157,11 +154,7 @@ def _day(parts: Sequence[tuple[_Entry, int, float, float]], threshold: float) ->
         if plot.low is not None and (whole := sum((p.density or 0) * a for p, a in bounded)):
             low = density * sum((p.low or 0) * a for p, a in bounded) / whole
             high = density * sum((p.high or 0) * a for p, a in bounded) / whole
-    verdict: Verdict = "unknown"
-    if len(parts) == 1 and threshold == main.threshold:
-        verdict = plot.verdict
-    elif low is not None and high is not None:
-        verdict = "ready" if low > threshold else "not_ready" if high <= threshold else "unknown"
+    is_as_surveyed = len(parts) == 1 and threshold == main.threshold
     return PlotDay(
         flown=min(part[0].flown for part in parts),
         outline=plot.outline,
@@ -171,12 +164,11 @@ def _day(parts: Sequence[tuple[_Entry, int, float, float]], threshold: float) ->
         low=low,
         high=high,
         threshold=threshold,
-        verdict=verdict,
+        verdict=plot.verdict if is_as_surveyed else verdict_of(low, high, threshold),
         calibration=main.calibration,
         model_digest=main.model_digest,
         simulated=main.simulated,
         hectares=plot.hectares,
-        kg=plot.kg * density / plot.density if plot.kg and plot.density else plot.kg,
         checked=plot.checked,
         run_ids=tuple(part[0].run_id for part in parts),
     )

@@ -201,6 +201,13 @@ def title_of(name: str) -> Message | str:
     return Message("survey.all-photos") if name == ALL_PHOTOS else name
 
 
+def verdict_of(low: float | None, high: float | None, threshold: float) -> Verdict:
+    """Only an interval that lies wholly on one side of the threshold settles a plot."""
+    if low is None or high is None:
+        return "unknown"
+    return "ready" if low > threshold else "not_ready" if high <= threshold else "unknown"
+
+
 def ranked(plots: Iterable[PlotResult]) -> tuple[PlotResult, ...]:
     """The latest flights first; then ready, unknown and not ready; then the densest."""
     plots = sorted(plots, key=lambda plot: plot.name)

@@ -19,13 +19,10 @@ from leafscope.survey.picking.plots import (
     named,
     only,
     titled,
-    verdict_of,
 )
-from leafscope.survey.picking.records import (
-    FieldRecord,
-    read_field_records,
-)
+from leafscope.survey.picking.records import FieldRecord, read_field_records
 from leafscope.survey.picking.settings import HistorySettings
+from leafscope.survey.result import verdict_of
 from leafscope.survey.settings import THRESHOLD
 
 FLIGHT_KEYS = ("flown", "density", "low", "high", "verdict", "photos", "simulated", "source")

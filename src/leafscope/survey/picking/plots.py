@@ -23,7 +23,7 @@ from leafscope.survey.picking.records import (
 )
 from leafscope.survey.picking.settings import PickingSettings
 from leafscope.survey.plot_days import PlotDay, plot_days
-from leafscope.survey.result import Verdict, title_of
+from leafscope.survey.result import title_of, verdict_of
 
 _WEIGHED_WITHIN_DAYS = 10
 """A weight says nothing of a flight that was longer before it."""
@@ -141,9 +141,3 @@ def flight_of(day: PlotDay, threshold: float) -> Flight:
         source="checked" if day.checked else "calibrated" if day.calibration else "model",
         model_digest=day.model_digest,
     )
-
-
-def verdict_of(low: float | None, high: float | None, threshold: float) -> Verdict:
-    if low is None or high is None:
-        return "unknown"
-    return "ready" if low > threshold else "not_ready" if high <= threshold else "unknown"

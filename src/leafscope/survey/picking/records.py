@@ -11,11 +11,10 @@ import shapely
 
 from leafscope.core.user_tables import fold
 from leafscope.records.store import storable, transaction
+from leafscope.survey.coverage import is_same_place
 from leafscope.survey.picking.settings import PlanSettings
 
 Kind: TypeAlias = Literal["picking", "count"]
-_SATELLITE_ERROR = 3e-5
-"""In degrees: about 3 m, between two flights along one row."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,7 @@ class FieldRecord:
         """Two estates may each have a plot called A."""
         if (fold(storable(self.plot)), self.simulated) != (fold(storable(plot)), simulated):
             return False
-        if self.outline is None or outline is None:
-            return True
-        own, other = shapely.buffer([self.outline, outline], _SATELLITE_ERROR)
-        return bool((own & other).area >= min(own.area, other.area) / 2)
+        return self.outline is None or outline is None or is_same_place(self.outline, outline)
 
 
 def read_field_records(store: sqlite3.Connection) -> list[FieldRecord]:
