@@ -31,8 +31,6 @@ from leafscope.web.station import Station
 from leafscope.web.survey import routes as survey
 from leafscope.web.teach import routes as teach
 
-_HTTP_FAULTS = {404: Message("web.no-such-page")}
-
 
 def create_app(station: Station, access: Access) -> FastAPI:
     app = FastAPI(
@@ -88,12 +86,10 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problem(request, 404, error.message)
         case LeafscopeError() | ClientDisconnect():
             return problem(request, 400, message_of(error))
+        case HTTPException(status_code=404):
+            return problem(request, 404, Message("web.no-such-page"))
         case HTTPException():
-            return problem(
-                request,
-                error.status_code,
-                _HTTP_FAULTS.get(error.status_code) or verbatim(error.detail),
-            )
+            return problem(request, error.status_code, verbatim(error.detail))
         case RequestValidationError():
             return problem(request, 422, explain(error.errors()[0]))
     return problem(request, 500, message_of(error))

@@ -1,6 +1,6 @@
 """The API's answers, as OpenAPI describes them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import fastapi
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,6 +9,7 @@ from leafscope.web import tasks
 
 LARGEST_ID = 2**63 - 1
 Id = Annotated[int, fastapi.Path(ge=1, le=LARGEST_ID)]
+IdQuery = Annotated[int | None, fastapi.Query(ge=1, le=LARGEST_ID)]
 Most = Annotated[int, fastapi.Query(ge=1, le=1000, description="How many to give at most.")]
 FILE_BODY = {
     "requestBody": {
@@ -54,23 +55,6 @@ class Progress(Answer):
     done: int
     total: int | None
     trouble: str | None
-
-
-class Run(Answer):
-    id: int
-    job: str
-    source: str
-    source_kind: str
-    model: str | None
-    simulated: bool
-    started: float = Field(description="Unix time.")
-    finished: float | None
-    frames: int
-
-
-class RunDetail(Answer):
-    run: Run
-    summary: dict[str, Any] = Field(description="As `scout` or `belt report` prints it.")
 
 
 class Event(Answer):

@@ -41,9 +41,6 @@ class Task:
     def trouble(self) -> str | None:
         return Voice(audience="page").say(self.cause) if self.cause else None
 
-    def advance_to(self, done: int) -> None:
-        self.done = done
-
     def cancel(self) -> None:
         self.stop.set()
         self._on_cancel()

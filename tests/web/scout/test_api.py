@@ -86,3 +86,10 @@ def test_the_page_reads_no_table_or_track_outside_its_folders(served, options, t
     (options.folders[0] / "a.gpx").symlink_to(outside)
     asked = {"path": str(options.folders[0])}
     assert served.http.post("/api/scout/start", json=asked).status_code == 403
+
+
+def test_an_upload_without_pictures_does_not_start_the_camera(served):
+    upload = served.http.post("/api/uploads").json()["id"]
+    served.http.post(f"/api/uploads/{upload}/files?name=photos.zip", content=b"PK")
+    refused = served.http.post("/api/scout/start", json={"upload": upload})
+    assert (refused.status_code, refused.json()["code"]) == (400, "scout.no-source")

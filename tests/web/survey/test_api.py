@@ -172,3 +172,9 @@ def test_the_form_has_every_setting(served):
     assert [name for name in PlotSettings.model_fields if f'name="{name}"' not in page] == [
         "device"
     ]
+
+
+def test_an_id_too_large_for_the_store_is_refused(served):
+    for path in ("/survey/{}/checks", "/survey/{}/picking", "/api/surveys/{}/picking-plan"):
+        assert served.http.get(path.format(2**63)).status_code == 422
+    assert served.http.delete(f"/api/history/records/{2**63}").status_code == 422

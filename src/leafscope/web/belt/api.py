@@ -1,16 +1,12 @@
 """The belt's HTTP API: its cameras, their limits, and any shift with its files."""
 
-import shutil
 import sqlite3
-import tempfile
 import time
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import fastapi
 from fastapi import APIRouter, Request, Response
-from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
 from leafscope.belt.shifts.report import BeltReport
@@ -22,12 +18,12 @@ from leafscope.records.events import iso_time
 from leafscope.records.store import open_store
 from leafscope.web.belt.board import find_belt, read_board
 from leafscope.web.belt.line import BeltLine
-from leafscope.web.belt.schemas import CameraQuery, Line, NewLimit, PageQuery, RunQuery, clock_of
+from leafscope.web.belt.schemas import CameraQuery, Line, NewLimit, PageQuery, clock_of
 from leafscope.web.belt.shifts import list_shifts, read_shift
 from leafscope.web.errors import NotFoundError
-from leafscope.web.files.result_files import serve_result
+from leafscope.web.files.result_files import serve_written
 from leafscope.web.rendering import voice_of
-from leafscope.web.schemas import Event, Id, Most, Progress
+from leafscope.web.schemas import Event, Id, IdQuery, Most, Progress
 from leafscope.web.station import Here, Station
 
 api = APIRouter()
@@ -50,7 +46,7 @@ def all_lines(request: Request, station: Here) -> list[Line]:
 
 @api.put("/belt/limit")
 def set_limit(
-    station: Here, asked: NewLimit, camera: CameraQuery = None, run: RunQuery = None
+    station: Here, asked: NewLimit, camera: CameraQuery = None, run: IdQuery = None
 ) -> NewLimit:
     """It judges every bunch from now on, after a restart too. `run` chooses a terminal's camera."""
     if run is None:
@@ -124,17 +120,10 @@ def shift_file(station: Here, run_id: Id, shift: ShiftPath, name: str) -> FileRe
         write = BeltReport(store, run_id, shifts, chosen.start, chosen.end).writers.get(english)
         if write is None:
             raise NotFoundError(Message("belt.no-such-file", name=name))
-        folder = Path(tempfile.mkdtemp(prefix="leafscope-shift-"))
-        try:
-            write(folder / english)
-            response = serve_result(folder, name, [name])
-        except BaseException:
-            shutil.rmtree(folder)
-            raise
+        response = serve_written(name, lambda folder: write(folder / english))
     if name.endswith(".csv"):
         dated = f"{chosen.key.replace(':', '')}-{name}"
         response.headers["content-disposition"] = f'attachment; filename="{dated}"'
-    response.background = BackgroundTask(shutil.rmtree, folder)
     return response
 
 

@@ -46,9 +46,11 @@ class Belt:
 
     def limit(self, station: Station) -> CameraLimit | None:
         """A recording that a terminal has judged has none to set."""
-        if self.line or not (self.run and self.run.source_kind == "live" and self.run.identity):
-            return self.line.limit if self.line else None
-        return CameraLimit(self.run.identity.removesuffix(SIMULATED), station.store)
+        if self.line:
+            return self.line.limit
+        if self.run and self.run.source_kind == "live" and self.run.identity:
+            return CameraLimit(self.run.identity.removesuffix(SIMULATED), station.store)
+        return None
 
 
 @dataclass(frozen=True)

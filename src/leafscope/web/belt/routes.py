@@ -3,9 +3,10 @@
 import sqlite3
 from collections.abc import Callable
 from datetime import date, datetime, time
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
 from starlette.responses import HTMLResponse
 
 from leafscope.belt.shifts.report import TABLES, notes_on
@@ -16,11 +17,11 @@ from leafscope.records.store import open_store
 from leafscope.web import rendering
 from leafscope.web.belt.api import api as api
 from leafscope.web.belt.board import Belt, find_belt, read_board
-from leafscope.web.belt.schemas import CameraQuery, PageQuery, RunQuery, clock_of
+from leafscope.web.belt.schemas import PageQuery, clock_of
 from leafscope.web.belt.shifts import list_shifts, read_shift
 from leafscope.web.files.result_files import downloads_in
 from leafscope.web.language import language_of
-from leafscope.web.schemas import Id
+from leafscope.web.schemas import Id, IdQuery
 from leafscope.web.station import Here, Station
 
 pages = APIRouter()
@@ -30,25 +31,31 @@ _SHIFTS_LISTED = 42
 Values = dict[str, Any]
 
 
+class Shown(BaseModel):
+    """What an address of the Belt tab chooses."""
+
+    run: IdQuery = None
+    camera: str | None = None
+    shift: datetime | None = None
+    page: PageQuery = 1
+    before: IdQuery = None
+
+
+Asked = Annotated[Shown, Query()]
+
+
 @pages.get("/belt")
-def belt_page(
-    request: Request,
-    station: Here,
-    run: RunQuery = None,
-    camera: CameraQuery = None,
-    shift: datetime | None = None,
-    page: PageQuery = 1,
-    before: RunQuery = None,
-) -> Response:
+def belt_page(request: Request, station: Here, asked: Asked) -> Response:
     with open_store(station.store) as store:
-        runs = list_runs(store, "belt", _RUNS_LISTED + 1, before)
+        runs = list_runs(store, "belt", _RUNS_LISTED + 1, asked.before)
         values: Values = {"runs": runs[:_RUNS_LISTED], "has_more": bool(runs[_RUNS_LISTED:])}
-        if run is None and camera is None and station.lines.all[1:]:
+        if asked.run is None and asked.camera is None and station.lines.all[1:]:
             return rendering.page(request, "belts.html", **values, **_overview(store, station))
-        belt = find_belt(store, station, run, camera)
-        values |= _board(store, station, belt) | _shift(store, station, belt, shift, page)
+        belt = find_belt(store, station, asked.run, asked.camera)
+        values |= _board(store, station, belt)
+        values |= _shift(store, station, belt, asked.shift, asked.page)
     others = station.lines.all if station.lines.all[1:] else []
-    return rendering.page(request, "belt.html", **values, asked=run, cameras=others)
+    return rendering.page(request, "belt.html", **values, asked=asked.run, cameras=others)
 
 
 @pages.get("/belt/all")
@@ -57,26 +64,18 @@ async def overview_part(request: Request, station: Here) -> Response:
 
 
 @pages.get("/belt/board")
-async def board_part(
-    request: Request, station: Here, run: RunQuery = None, camera: CameraQuery = None
-) -> Response:
+async def board_part(request: Request, station: Here, asked: Asked) -> Response:
     def read(store: sqlite3.Connection) -> Values:
-        return _board(store, station, find_belt(store, station, run, camera))
+        return _board(store, station, find_belt(store, station, asked.run, asked.camera))
 
     return await _part(request, station, "board", 0.25, read)
 
 
 @pages.get("/belt/shift")
-async def shift_part(
-    request: Request,
-    station: Here,
-    run: RunQuery = None,
-    camera: CameraQuery = None,
-    shift: datetime | None = None,
-    page: PageQuery = 1,
-) -> Response:
+async def shift_part(request: Request, station: Here, asked: Asked) -> Response:
     def read(store: sqlite3.Connection) -> Values:
-        return _shift(store, station, find_belt(store, station, run, camera), shift, page)
+        belt = find_belt(store, station, asked.run, asked.camera)
+        return _shift(store, station, belt, asked.shift, asked.page)
 
     return await _part(request, station, "shift", 1.5, read)
 
@@ -140,9 +139,8 @@ def _overview(store: sqlite3.Connection, station: Station) -> Values:
     """This server's cameras, and then those that terminals are watching."""
     belts = [find_belt(store, station, None, line.name) for line in station.lines.all]
     for run in list_runs(store, "belt", _RUNS_LISTED):
-        if (run.status, run.source_kind) == ("running", "live") and not station.lines.of_run(
-            run.id
-        ):
+        is_watching = run.status == "running" and run.source_kind == "live"
+        if is_watching and not station.lines.of_run(run.id):
             belts.append(Belt(run))
     tiles = [_board(store, station, each) | _shift(store, station, each, None, 1) for each in belts]
     return {"tiles": tiles}

@@ -10,9 +10,8 @@ from leafscope.belt.settings import MOST_STEMS
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.web.belt.board import State
-from leafscope.web.schemas import LARGEST_ID, Answer, Event
+from leafscope.web.schemas import Answer, Event
 
-RunQuery = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 CameraQuery = Annotated[str | None, Query(description="A camera's name. Default: the first.")]
 PageQuery = Annotated[int, Query(ge=1, le=10**6)]
 

@@ -26,6 +26,7 @@ from leafscope.survey.stored import read_survey
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import as_jpeg
 from leafscope.web.rendering import page
+from leafscope.web.schemas import Id
 from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
@@ -43,7 +44,7 @@ class Answer(BaseModel):
 
 
 @pages.get("/survey/{survey_id}/checks")
-def checks_page(request: Request, station: Here, survey_id: int) -> Response:
+def checks_page(request: Request, station: Here, survey_id: Id) -> Response:
     with open_store(station.store) as store:
         survey = read_survey(store, survey_id)
         finished_result(store, survey)
@@ -51,7 +52,7 @@ def checks_page(request: Request, station: Here, survey_id: int) -> Response:
 
 
 @pages.get("/survey/{survey_id}/checks/standing")
-def standing(request: Request, station: Here, survey_id: int, plot: int | None = None) -> Response:
+def standing(request: Request, station: Here, survey_id: Id, plot: int | None = None) -> Response:
     """The plots as they stand. `plot` asks for a square of the plot at that place in the result."""
     with _checks(station, survey_id) as checks:
         result, progress = checks.result, checks.progress()
@@ -75,7 +76,7 @@ def standing(request: Request, station: Here, survey_id: int, plot: int | None =
 
 
 @api.post("/surveys/{survey_id}/checks")
-def begin_checks(station: Here, survey_id: int) -> dict[str, Any]:
+def begin_checks(station: Here, survey_id: Id) -> dict[str, Any]:
     """Draw the squares, unless they are drawn, and give the id of the `next`: null when done."""
     with _checks(station, survey_id) as checks:
         if not records.is_drawn(checks.store, checks.result.run_id):
@@ -86,7 +87,7 @@ def begin_checks(station: Here, survey_id: int) -> dict[str, Any]:
 
 
 @api.get(_SQUARE)
-async def show_square(station: Here, survey_id: int, square_id: int) -> dict[str, Any]:
+async def show_square(station: Here, survey_id: Id, square_id: Id) -> dict[str, Any]:
     """Its `outline`, the `view` around it, and its `dots`: the model's, until some are saved."""
 
     def described() -> dict[str, Any]:
@@ -115,7 +116,7 @@ async def show_square(station: Here, survey_id: int, square_id: int) -> dict[str
 
 
 @api.get(f"{_SQUARE}/picture", response_class=Response)
-async def square_picture(station: Here, survey_id: int, square_id: int) -> Response:
+async def square_picture(station: Here, survey_id: Id, square_id: Id) -> Response:
     """A JPEG of the part of the photo that the square's `picture` gives."""
 
     def picture() -> bytes:
@@ -129,14 +130,14 @@ async def square_picture(station: Here, survey_id: int, square_id: int) -> Respo
 
 
 @api.put(_SQUARE, status_code=204)
-def answer_square(station: Here, survey_id: int, square_id: int, answer: Answer) -> None:
+def answer_square(station: Here, survey_id: Id, square_id: Id, answer: Answer) -> None:
     """A plot's squares are confirmed in the order in which they were drawn."""
     with _checks(station, survey_id) as checks:
         checks.answer(_square(checks, square_id), answer.dots, confirm=answer.confirmed)
 
 
 @api.post(f"{_SQUARE}/reopen", status_code=204)
-def reopen_square(station: Here, survey_id: int, square_id: int) -> None:
+def reopen_square(station: Here, survey_id: Id, square_id: Id) -> None:
     """Take back the square that was confirmed last."""
     with _checks(station, survey_id) as checks:
         checks.reopen(_square(checks, square_id))
@@ -159,8 +160,7 @@ def _as_shown(progress: Progress, stored: SurveyResult) -> PlotResult:
 
 
 def _square(checks: SpotChecks, square_id: int) -> StoredSquare:
-    is_id = 0 < square_id < 2**63
-    if not (square := is_id and records.read_square(checks.store, checks.result, square_id)):
+    if not (square := records.read_square(checks.store, checks.result, square_id)):
         raise NotFoundError(Message("checks.no-such-square"))
     return square
 

@@ -1,9 +1,12 @@
 """The files of a run's folder that may be served. The store names the folder, never a request."""
 
 import re
-from collections.abc import Collection
+import shutil
+import tempfile
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
 from leafscope.core.messages import Message
@@ -33,3 +36,16 @@ def serve_result(folder: Path | None, name: str, names: Collection[str]) -> File
     if file.suffix == ".html":
         return FileResponse(file, headers={"content-security-policy": _REPORT_POLICY})
     return FileResponse(file, filename=None if file.suffix == ".jpg" else name)
+
+
+def serve_written(name: str, write: Callable[[Path], object]) -> FileResponse:
+    """A file that `write` makes now, in the folder that it is given. It goes once it is sent."""
+    folder = Path(tempfile.mkdtemp(prefix="leafscope-"))
+    try:
+        write(folder)
+        response = serve_result(folder, name, [name])
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    response.background = BackgroundTask(shutil.rmtree, folder)
+    return response

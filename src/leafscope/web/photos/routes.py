@@ -25,7 +25,7 @@ api, pages = APIRouter(), APIRouter()
 
 
 @pages.get("/photos")
-async def photos_page(request: Request, station: Here) -> Response:
+def photos_page(request: Request, station: Here) -> Response:
     return page(
         request,
         "photos.html",

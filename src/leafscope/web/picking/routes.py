@@ -18,6 +18,7 @@ from leafscope.survey.picking.plots import add_count, add_picking
 from leafscope.survey.picking.settings import Day, PickingSettings, PlanSettings
 from leafscope.survey.stored import read_survey
 from leafscope.web.rendering import Json, page
+from leafscope.web.schemas import Id
 from leafscope.web.station import Here
 
 api, pages = APIRouter(), APIRouter()
@@ -63,14 +64,14 @@ def record_count(station: Here, count: FieldCount) -> dict[str, Any]:
 
 
 @api.delete("/history/records/{record_id}", status_code=204)
-def remove_record(station: Here, record_id: int) -> None:
+def remove_record(station: Here, record_id: Id) -> None:
     """Take back a picking or a count."""
     with open_store(station.store) as store:
         records.remove_field_record(store, record_id)
 
 
 @pages.get("/survey/{survey_id}/picking")
-def plan_page(request: Request, station: Here, survey_id: int) -> Response:
+def plan_page(request: Request, station: Here, survey_id: Id) -> Response:
     with open_store(station.store) as store:
         survey = read_survey(store, survey_id)
         stored = finished_result(store, survey)
@@ -90,7 +91,7 @@ def plan_page(request: Request, station: Here, survey_id: int) -> Response:
 
 
 @api.get("/surveys/{survey_id}/picking-plan")
-def show_plan(station: Here, survey_id: int) -> Response:
+def show_plan(station: Here, survey_id: Id) -> Response:
     """As `survey picking-plan --json` prints it."""
     with open_store(station.store) as store:
         survey = read_survey(store, survey_id)
@@ -99,7 +100,7 @@ def show_plan(station: Here, survey_id: int) -> Response:
 
 
 @api.put("/surveys/{survey_id}/picking-plan")
-def change_plan(station: Here, survey_id: int, settings: PlanSettings) -> Response:
+def change_plan(station: Here, survey_id: Id, settings: PlanSettings) -> Response:
     """The survey's kilograms follow these settings from now on."""
     with open_store(station.store) as store:
         result = finished_result(store, read_survey(store, survey_id))

@@ -1,1 +1,1 @@
-"""Each module holds one tab's pages, and its part of the API."""
+"""The routes that belong to no one tab."""

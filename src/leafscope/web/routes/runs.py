@@ -13,19 +13,28 @@ from leafscope.records.camera_runs import CameraRun, list_runs, read_run
 from leafscope.records.events import read_events
 from leafscope.records.runs import Status
 from leafscope.records.store import open_store
+from leafscope.scout.output.report import FILES as SCOUT_DOWNLOADS
+from leafscope.scout.walks import read_walk, stored_summary
 from leafscope.web.belt.routes import DOWNLOADS as BELT_DOWNLOADS
-from leafscope.web.belt.schemas import RunQuery, clock_of
+from leafscope.web.belt.schemas import clock_of
 from leafscope.web.files.result_files import serve_result
 from leafscope.web.rendering import Json
-from leafscope.web.schemas import LARGEST_ID, Event, Id, Most, Run, RunDetail
-from leafscope.web.scout.scouting import DOWNLOADS as SCOUT_DOWNLOADS
-from leafscope.web.scout.scouting import findings_of
+from leafscope.web.schemas import LARGEST_ID, Answer, Event, Id, IdQuery, Most
 from leafscope.web.station import Here
 
 api, pages = APIRouter(), APIRouter()
 
 
-class RunWithStatus(Run):
+class Run(Answer):
+    id: int
+    job: str
+    source: str
+    source_kind: str
+    model: str | None
+    simulated: bool
+    started: float = Field(description="Unix time.")
+    finished: float | None
+    frames: int
     name: str | None
     status: Status
     cause: str | None = Field(description="Why it stopped or failed.")
@@ -33,24 +42,25 @@ class RunWithStatus(Run):
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, run: CameraRun) -> "RunWithStatus":
+    def of(cls, run: CameraRun) -> "Run":
         return cls.model_validate(vars(run) | run.as_json())
 
 
-class RunWithSummary(RunDetail):
-    run: RunWithStatus
+class RunDetail(Answer):
+    run: Run
+    summary: dict[str, Any] = Field(description="As `scout` or `belt report` prints it.")
 
 
 @api.get("/runs")
 def runs_of(
-    station: Here, job: Literal["scout", "belt"], most: Most = 100, before: RunQuery = None
-) -> list[RunWithStatus]:
+    station: Here, job: Literal["scout", "belt"], most: Most = 100, before: IdQuery = None
+) -> list[Run]:
     """Newest first. For the next page, give the last id as `before`."""
     with open_store(station.store) as store:
-        return list(map(RunWithStatus.of, list_runs(store, job, most, before)))
+        return list(map(Run.of, list_runs(store, job, most, before)))
 
 
-@api.get("/runs/{run_id}", response_model=RunWithSummary)
+@api.get("/runs/{run_id}", response_model=RunDetail)
 def run_summary(
     station: Here, run_id: Id, since: datetime | None = None, until: datetime | None = None
 ) -> Response:
@@ -61,8 +71,10 @@ def run_summary(
             span = clock_of(since), clock_of(until)
             summary = summarise(store, run.id, shifts_of(run, station.shifts), *span).as_record()
         else:
-            summary = findings_of(store, run)
-    return Json({"run": RunWithStatus.of(run).model_dump(), "summary": summary})
+            # A walk that has not ended has no summary, but its leaves add up to one.
+            stored = stored_summary(store, run)
+            summary = stored or read_walk(store, run).result.model_dump(mode="json")
+    return Json({"run": Run.of(run).model_dump(), "summary": summary})
 
 
 @api.get("/runs/{run_id}/events", response_model=list[Event])

@@ -2,9 +2,9 @@
 
 import sqlite3
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from leafscope.core.images import SUFFIXES as PHOTO_SUFFIXES
 from leafscope.core.messages import Message
@@ -22,17 +22,16 @@ from leafscope.scout.walks import read_basis, read_examples, read_walk, stored_r
 from leafscope.web.errors import ConflictError, NotFoundError
 from leafscope.web.files.result_files import downloads_in
 from leafscope.web.rendering import page
-from leafscope.web.schemas import LARGEST_ID, Id, Progress
+from leafscope.web.schemas import Id, IdQuery, Progress
 from leafscope.web.scout.schemas import WalkRequest
 from leafscope.web.station import Here, Station
 
 api, pages = APIRouter(), APIRouter()
 WALKS_A_PAGE = 20
-Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 
 
 @pages.get("/scout")
-def scout_page(request: Request, station: Here, before: Before = None) -> Response:
+def scout_page(request: Request, station: Here, before: IdQuery = None) -> Response:
     model = station.scouting.model
     return page(
         request,
@@ -51,7 +50,7 @@ async def walk_part(request: Request, station: Here) -> Response:
 
 
 @pages.get("/scout/list")
-def walks_part(request: Request, station: Here, before: Before = None) -> Response:
+def walks_part(request: Request, station: Here, before: IdQuery = None) -> Response:
     return page(request, "parts/walks.html", **_past(station, before))
 
 
@@ -118,12 +117,8 @@ async def scout_picture(station: Here, after: int | None = None) -> Response:
 
 
 def _find_walk(store: sqlite3.Connection, run_id: int) -> CameraRun:
-    try:
-        run = read_run(store, run_id)
-    except NoSuchRunError as error:
-        raise NotFoundError(error.message) from None
-    if run.job != "scout":
-        raise NotFoundError(Message("runs.no-such-run", run=run_id))
+    if (run := read_run(store, run_id)).job != "scout":
+        raise NoSuchRunError(run_id)
     return run
 
 

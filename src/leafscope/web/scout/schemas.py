@@ -14,7 +14,7 @@ class ThresholdRow(Settings):
 
 
 class WalkRequest(WalkSettings):
-    """With neither `path` nor `upload` of pictures, the walk is on the server's camera."""
+    """With no `path`, and no `upload` beyond the files named here, the walk is on the camera."""
 
     path: str | None = Field(default=None, description="A video, or a folder of photos and videos.")
     upload: str | None = Field(default=None, description="An upload's id.")

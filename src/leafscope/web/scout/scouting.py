@@ -1,6 +1,5 @@
 """Scouting on the server: starting a walk, going on with one, and the walk under way."""
 
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,15 +16,13 @@ from leafscope.inference.video.frames import Source
 from leafscope.inference.video.recordings import FileSource
 from leafscope.inference.video.video_files import VIDEO_SUFFIXES
 from leafscope.records.camera_runs import CameraRun, list_runs
-from leafscope.records.events import Record
 from leafscope.records.recorder import Outputs
 from leafscope.records.store import open_store
 from leafscope.scout.count.leaves import healthy_classes
 from leafscope.scout.ground.places import subtitles_beside
 from leafscope.scout.job import ScoutJob
-from leafscope.scout.output.report import FILES as DOWNLOADS
 from leafscope.scout.settings import ScoutSettings, WalkSettings
-from leafscope.scout.walks import read_walk, stored_findings, stored_summary
+from leafscope.scout.walks import stored_findings
 from leafscope.web.errors import ConflictError, ForbiddenError, NotFoundError
 from leafscope.web.files.folders import Folders
 from leafscope.web.files.uploads import Upload
@@ -34,7 +31,6 @@ from leafscope.web.scout.schemas import WalkRequest
 from leafscope.web.services import Services
 from leafscope.web.tasks import Task
 
-__all__ = ["DOWNLOADS", "ScoutOptions", "Scouting", "findings_of", "open_recording"]
 _FILES = "plots", "track", "thresholds"
 _TYPED_TABLE = "thresholds from the page.csv"
 _WALKS_FOR_TEACHING = 5
@@ -153,9 +149,11 @@ class Scouting:
             values["thresholds"] = folder / _TYPED_TABLE
         source = self.camera
         if asked.path:
-            source = open_recording(self._services.folders, asked.path, asked.start)
-        elif folder and any(map(_is_picture_or_video, map(Path, sent))):
-            source = FileSource([_top_of(folder)], asked.start)
+            source = FileSource([_fenced(self._services.folders, asked.path)], asked.start)
+        elif folder and (rest := set(sent) - {getattr(asked, f"uploaded_{n}") for n in _FILES}):
+            # Whoever sent files to be scouted did not mean the camera, even if none is a picture.
+            has_pictures = any(map(_is_picture_or_video, map(Path, rest)))
+            source = FileSource([_top_of(folder)], asked.start) if has_pictures else None
         if source is None:
             raise LeafscopeError(Message("scout.no-source"))
         healthy = self.healthy_in(self._services.models.card(self.model).names)
@@ -185,12 +183,8 @@ class Scouting:
         return task
 
 
-def open_recording(folders: Folders, text: str, start: datetime | None = None) -> FileSource:
-    """A video, or a folder of photos and videos. Never a camera or an address."""
-    return FileSource([_fenced(folders, text)], start)
-
-
 def _fenced(folders: Folders, text: str) -> Path:
+    """A video, or a folder of photos and videos. Never a camera or an address."""
     path = folders.allowed(text)
     if not path.is_dir() and not _is_picture_or_video(path):
         raise LeafscopeError(Message("scout.no-source"))
@@ -209,8 +203,3 @@ def _top_of(folder: Path) -> Path:
     inside = [path for path in folder.iterdir() if path.is_dir() or _is_picture_or_video(path)]
     is_one_folder = len(inside) == 1 and inside[0].is_dir()
     return inside[0] if is_one_folder else folder
-
-
-def findings_of(store: sqlite3.Connection, run: CameraRun) -> Record:
-    """Its summary or, for a walk that has not ended, what its leaves add up to."""
-    return stored_summary(store, run) or read_walk(store, run).result.model_dump(mode="json")

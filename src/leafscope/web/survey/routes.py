@@ -1,11 +1,9 @@
 """Surveys: starting one, following it, and its photos and files."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, HTMLResponse
 
 from leafscope.core.detections import Detections
@@ -24,7 +22,7 @@ from leafscope.survey.result import FORMAT_VERSION
 from leafscope.survey.settings import FOLDERS, PlotSettings
 from leafscope.web.errors import NotFoundError
 from leafscope.web.files.pictures import thumbnail, whole_picture
-from leafscope.web.files.result_files import own_file, serve_result
+from leafscope.web.files.result_files import own_file, serve_result, serve_written
 from leafscope.web.language import language_of
 from leafscope.web.rendering import Json, page
 from leafscope.web.schemas import Id, Most, Progress
@@ -160,11 +158,8 @@ def survey_file(station: Here, survey_id: Id, name: str) -> FileResponse:
             raise NotFoundError(Message("web.no-such-result"))
         if result.format_version < FORMAT_VERSION and own_file(run.folder, name):
             return serve_result(run.folder, name, OUTPUTS)
-        scratch = tempfile.TemporaryDirectory()
-        write_output(Path(scratch.name, name), store, result, station.folders.hold)
-    response = serve_result(Path(scratch.name), name, OUTPUTS)
-    response.background = BackgroundTask(scratch.cleanup)
-    return response
+        fence = station.folders.hold
+        return serve_written(name, lambda folder: write_output(folder / name, store, result, fence))
 
 
 def _boundary_files(surveys: list[stored.StoredSurvey]) -> list[tuple[str, stored.StoredSurvey]]:
