@@ -111,3 +111,16 @@ def test_a_picture_that_failed_to_load_is_asked_for_again(page):
     page.get_by_role("button", name="a.png 5").click()
     expect(page.locator("canvas[aria-busy=false]")).to_be_visible()
     page.errors.clear()
+
+
+def test_removing_a_photo_that_was_never_stored_spares_its_namesake(page, served):
+    page.goto("/photos")
+    page.set_input_files("#files", [photo("a.png", scene(5))])
+    expect(page.locator("#photo-list b")).to_have_text(["5"])
+    page.route("**/files?*folder=*", lambda route: route.fulfill(status=413, json={"detail": "No"}))
+    page.set_input_files("#files", [photo("a.png", scene(2))])
+    expect(page.locator("#photo-list b")).to_have_text(["5", "failed"])
+    page.get_by_role("button", name="Remove a.png").last.click()
+    page.reload()
+    expect(page.locator("#photo-list b")).to_have_text(["5"])
+    page.errors.clear()

@@ -82,3 +82,12 @@ def test_another_browsers_boxes_are_kept_beside_ones_own(hand, page, served):
     hand.wait_until_saved()
     assert stored_boxes(served, 1) == [("rust", theirs["box"]), (MARKUP, [100, 100, 150, 150])]
     assert "409" in page.errors.pop()
+
+
+def test_naming_a_class_that_the_project_has_chooses_that_one(page, served):
+    new_project(served, {"a.png": scene(1)}, classes=["healthy", "rust", "blight"])
+    page.goto("/teach/1/label")
+    Hand(page)
+    page.get_by_label("New class").fill("Rust")
+    page.keyboard.press("Enter")
+    expect(page.locator("#classes [aria-pressed=true]")).to_have_attribute("data-class", "rust")

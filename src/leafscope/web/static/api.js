@@ -2,6 +2,7 @@
 
 const alert = document.querySelector("#alert");
 const TRIES = 4;
+const busy = new WeakSet();
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -25,16 +26,27 @@ export async function request(method, path, { query, json, file, signal } = {}) 
 
 export const ask = async (...given) => (await request(...given)).json();
 
-/** As `ask`, but it outlasts a busy server or a hiccup of the Wi-Fi. */
-export async function insist(...given) {
+/** As `request`, but it outlasts a busy server or a hiccup of the Wi-Fi. */
+export async function persist(...given) {
   for (let tried = 1; ; tried++) {
     try {
-      return await ask(...given);
+      return await request(...given);
     } catch (error) {
       if (!error.mayPass || tried === TRIES) throw error;
       await sleep(1000 * tried);
     }
   }
+}
+
+export const insist = async (...given) => (await persist(...given)).json();
+
+/** Does what a button or a form asks for, and reports a failure. A second press meanwhile is ignored. */
+export async function attempt(control, work) {
+  if (busy.has(control)) return;
+  busy.add(control);
+  clearReport();
+  await work().catch(report);
+  busy.delete(control);
 }
 
 export function report(error) {

@@ -1,6 +1,6 @@
 // Spot checks: one square after another, with every tap saved, until the server says to stop.
 
-import { clearReport, report, request, sleep } from "./api.js";
+import { clearReport, persist, report, sleep } from "./api.js";
 import { SquareView } from "./checks_square.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -13,17 +13,6 @@ let earlier = [];
 let isBusy = false;
 let saving = Promise.resolve();
 let unsaved = 0;
-
-async function persist(...given) {
-  for (let tried = 1; ; tried++) {
-    try {
-      return await request(...given);
-    } catch (error) {
-      if (!error.mayPass || tried === 3) throw error;
-      await sleep(700 * tried);
-    }
-  }
-}
 
 /** In order, so that a slow tap cannot overwrite a later one. Each save carries all the dots. */
 function save(confirmed = false) {

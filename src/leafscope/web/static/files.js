@@ -23,12 +23,12 @@ async function droppedFiles({ items }) {
 }
 
 /**
- * Hands over files that are chosen with `input`, or dropped anywhere on the page. Of a folder,
- * `take` gets the files that the input accepts, and then the rest, which it should name.
+ * Hands over files that are chosen with `input`, or dropped anywhere on the page. `take` gets
+ * the files that the input accepts, and then the rest, which it should name with `showPassedOver`.
  */
 export function onFiles(input, take) {
   const suffixes = input.accept.toLowerCase().split(",");
-  const isWanted = (file) => !file.relativePath.includes("/") || suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
+  const isWanted = (file) => suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
   const give = (files) => {
     const shown = files.filter((file) => !isHidden(file));
     shown.sort((a, b) => a.relativePath.localeCompare(b.relativePath, undefined, { numeric: true }));
@@ -65,4 +65,11 @@ export function kindsOf(files) {
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
   }
   return [...counts].map(([kind, count]) => `${count} × ${kind}`).join(", ");
+}
+
+export function showPassedOver(kinds) {
+  const notice = document.querySelector("#passed-over");
+  notice.hidden = !kinds;
+  notice.querySelector("b").textContent = kinds;
+  notice.querySelector("#unpack").hidden = !/× (ZIP|RAR|7Z)\b/.test(kinds);
 }

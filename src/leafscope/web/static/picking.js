@@ -1,22 +1,19 @@
 // The picking plan's form, and printing the plan.
 
-import { clearReport, report, request } from "./api.js";
+import { attempt, request } from "./api.js";
 import { valuesOf } from "./forms.js";
 
 const form = document.querySelector("#plan-form");
 
-form.addEventListener("submit", async (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
   const sized = [...form.querySelectorAll("[data-plot]")].filter((field) => field.value);
   const hectares = Object.fromEntries(sized.map((field) => [field.dataset.plot, field.valueAsNumber]));
   const typed = valuesOf(form);
-  clearReport();
-  try {
+  attempt(form, async () => {
     await request("PUT", form.action, { json: { ...typed, canopy_share: typed.canopy_share / 100, hectares } });
-  } catch (error) {
-    return report(error);
-  }
-  location.assign(location.pathname);
+    location.assign(location.pathname);
+  });
 });
 
 document.querySelector("#print")?.addEventListener("click", () => print());

@@ -1,4 +1,5 @@
 // The page's progress bar, with its Cancel button.
+import { ask, insist, sleep } from "./api.js";
 
 const box = document.querySelector("#progress");
 
@@ -19,5 +20,16 @@ export async function withProgress(label, work) {
     return await work(controller.signal, advance);
   } finally {
     box.hidden = true;
+  }
+}
+
+/** Waits for a task of the server's to end, and says whether it ran to its end. The signal cancels it. */
+export async function followTask(id, signal, advance) {
+  for (;;) {
+    const task = await (signal.aborted ? ask("POST", `/api/tasks/${id}/cancel`) : insist("GET", `/api/tasks/${id}`));
+    if (task.state === "failed") throw new Error(task.trouble);
+    if (task.state !== "running") return task.state === "done" && !signal.aborted;
+    if (task.total) advance(task.done, task.total);
+    await sleep(300);
   }
 }

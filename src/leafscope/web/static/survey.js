@@ -1,12 +1,8 @@
 // Going on with a survey. A finished one goes on as a new survey, which has a page of its own.
 
-import { ask, clearReport, report } from "./api.js";
+import { ask, attempt } from "./api.js";
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-resume]");
-  if (!button) return;
-  clearReport();
-  button.disabled = true;
-  await ask("POST", button.dataset.resume).then(({ id }) => location.assign(`/survey/${id}`), report);
-  button.disabled = false;
+  if (button) attempt(button, async () => location.assign(`/survey/${(await ask("POST", button.dataset.resume)).id}`));
 });

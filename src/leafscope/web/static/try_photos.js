@@ -1,10 +1,10 @@
 // Try photos: sends each photo, shows its boxes, and filters them with the slider.
 // The list outlives a visit to another tab, or a change of language.
 
-import { ask, clearReport, insist, report, sleep } from "./api.js";
+import { ask, clearReport, insist, report } from "./api.js";
 import { styleOf } from "./boxes.js";
-import { kindsOf, onFiles } from "./files.js";
-import { withProgress } from "./progress.js";
+import { kindsOf, onFiles, showPassedOver } from "./files.js";
+import { followTask, withProgress } from "./progress.js";
 import { discard, keep, remove, send, uploadId } from "./upload.js";
 import { Viewer } from "./viewer.js";
 
@@ -118,14 +118,8 @@ async function detectWaiting(signal, advance) {
 async function download(signal, advance) {
   const path = `/api/uploads/${upload}/results`;
   const query = { model: model.value, confidence: confidenceOf(results()[0]) };
-  let task = await ask("POST", path, { query });
-  while (task.state === "running") {
-    if (task.total) advance(task.done, task.total);
-    await sleep(300);
-    task = await (signal.aborted ? ask("POST", `/api/tasks/${task.id}/cancel`) : ask("GET", `/api/tasks/${task.id}`));
-  }
-  if (task.trouble) throw new Error(task.trouble);
-  if (!signal.aborted) Object.assign(element("a"), { href: path, download: "" }).click();
+  const { id } = await ask("POST", path, { query });
+  if (await followTask(id, signal, advance)) Object.assign(element("a"), { href: path, download: "" }).click();
 }
 
 async function run(label, work) {
@@ -153,7 +147,9 @@ function drop(photo) {
   photos.splice(place, 1);
   photo.row.remove();
   if (selected === photo) selected = photos[place] ?? photos.at(-1) ?? null;
-  if (upload) remove(photo.name ?? photo.title).catch(report);
+  // One that was never stored goes by its title, which may be the name of another that was.
+  const name = photo.name ?? photo.title;
+  if (upload && !photos.some((other) => other.name === name)) remove(name).catch(report);
   draw();
 }
 
@@ -169,8 +165,7 @@ function list(photo) {
 }
 
 function add(files, others) {
-  part("passed-over").hidden = !others.length;
-  part("passed-over").querySelector("b").textContent = kindsOf(others);
+  showPassedOver(kindsOf(others));
   const [first] = files.map((file) => list({ file, title: file.relativePath }));
   selected = first ?? selected;
   detectAll().then(() => selected && selected === first && select(first));

@@ -34,7 +34,7 @@ export async function remove(name) {
   await request("DELETE", `/api/uploads/${await uploadId()}/files`, { query: { name } });
 }
 
-/** For when a survey has taken the files. */
+/** For when a job has taken the files. */
 export function forget() {
   id = null;
   names.clear();

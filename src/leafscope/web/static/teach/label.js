@@ -1,6 +1,6 @@
 // The labelling page. The next square and its proposals are fetched while this one is worked on.
 
-import { clearReport, insist, report } from "../api.js";
+import { attempt, clearReport, insist, report } from "../api.js";
 import { Editor } from "./editor.js";
 import { listenToKeys } from "./keys.js";
 import { showPanel, showSaving } from "./panel.js";
@@ -122,17 +122,18 @@ root.addEventListener("click", ({ target, detail }) => {
 });
 
 const newClass = document.querySelector("#new-class");
-newClass.addEventListener("submit", async (event) => {
+newClass.addEventListener("submit", (event) => {
   event.preventDefault();
-  try {
-    const changed = await insist("POST", `${project}/classes`, { json: { name: newClass.elements.name.value } });
-    editor.learnOf(changed);
-    editor.choose(changed.classes.at(-1));
+  const [name, known] = [newClass.elements.name.value.trim(), editor.project?.classes ?? []];
+  attempt(newClass, async () => {
+    editor.learnOf(await insist("POST", `${project}/classes`, { json: { name } }));
+    // A class that the project has already is not added again.
+    const { classes } = editor.project;
+    const meant = classes.find((own) => own.toLowerCase() === name.toLowerCase()) ?? classes.find((own) => !known.includes(own));
+    if (meant) editor.choose(meant);
     newClass.reset();
     canvas.focus({ preventScroll: true });
-  } catch (error) {
-    report(error);
-  }
+  });
 });
 
 editor.addEventListener("change", () => showPanel(editor));

@@ -1,9 +1,9 @@
 // A project's page: adding photos, its settings, and its export.
 
-import { ask, clearReport, insist, report, sleep } from "../api.js";
-import { kindsOf, onFiles } from "../files.js";
+import { ask, clearReport, report } from "../api.js";
+import { kindsOf, onFiles, showPassedOver } from "../files.js";
 import { valuesOf } from "../forms.js";
-import { withProgress } from "../progress.js";
+import { followTask, withProgress } from "../progress.js";
 import { discard, forget, send, uploadId } from "../upload.js";
 
 const root = document.querySelector("#project");
@@ -24,18 +24,9 @@ function inTurn(work, then = () => location.replace(location.pathname)) {
   });
 }
 
-async function follow(label, { id }) {
+function follow(label, { id }) {
   document.querySelector("#progress").parentElement.scrollIntoView({ block: "nearest" });
-  return withProgress(label, async (signal, advance) => {
-    signal.addEventListener("abort", () => ask("POST", `/api/tasks/${id}/cancel`).catch(report));
-    for (;;) {
-      const task = await insist("GET", `/api/tasks/${id}`);
-      if (task.state === "failed") throw new Error(task.trouble);
-      if (task.state !== "running") return task.state;
-      if (task.total) advance(task.done, task.total);
-      await sleep(300);
-    }
-  });
+  return withProgress(label, (signal, advance) => followTask(id, signal, advance));
 }
 
 async function add(source) {
@@ -65,14 +56,14 @@ async function upload(files) {
 }
 
 onFiles(document.querySelector("#files"), (files, others) => {
-  // The server says what is wrong with a folder that holds nothing of use.
-  if (files.length || others.length) inTurn(() => upload(files));
+  showPassedOver(kindsOf(others));
+  if (!files.length) return;
+  // The page loads again once the files are added.
   if (others.length) sessionStorage.teachPassedOver = kindsOf(others);
+  inTurn(() => upload(files));
 });
 
-const passedOver = document.querySelector("#passed-over");
-passedOver.hidden = !sessionStorage.teachPassedOver;
-passedOver.querySelector("b").textContent = sessionStorage.teachPassedOver;
+showPassedOver(sessionStorage.teachPassedOver ?? "");
 delete sessionStorage.teachPassedOver;
 
 document.querySelector("#sources")?.addEventListener("submit", (event) => {
@@ -93,8 +84,8 @@ document.querySelector("#proposer").addEventListener("change", ({ target }) => {
 document.querySelector("#export").addEventListener("submit", (event) => {
   event.preventDefault();
   const pack = async () => {
-    const state = await follow(packing, await ask("POST", `${project}/export`, { json: valuesOf(event.target) }));
-    if (state === "done") location.assign(`${project}/export`);
+    const isDone = await follow(packing, await ask("POST", `${project}/export`, { json: valuesOf(event.target) }));
+    if (isDone) location.assign(`${project}/export`);
   };
   inTurn(pack, () => {});
 });

@@ -1,6 +1,6 @@
 // Making a project. What it is for decides the rest, until the user says otherwise.
 
-import { ask, clearReport, report } from "../api.js";
+import { ask, attempt } from "../api.js";
 
 const form = document.querySelector("#new-project");
 const { elements } = form;
@@ -16,20 +16,17 @@ function suggest() {
 form.addEventListener("change", ({ target }) => target.name === "job" && suggest());
 suggest();
 
-form.addEventListener("submit", async (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  clearReport();
   const { side, proposer } = purpose();
   const classes = namesIn(elements.classes.value);
   // A model of shoots would propose nonsense for apples.
   const isAkin = namesIn(suggested).some((name) => classes.includes(name));
-  try {
+  attempt(form, async () => {
     const json = { name: elements.name.value, classes, square_side: Number(side) || null, proposer: (isAkin && proposer) || null };
     const { id } = await ask("POST", "/api/teach/projects", { json });
     const survey = Number(form.dataset.survey);
     if (survey) await ask("POST", `/api/teach/projects/${id}/photos`, { json: { survey } });
     location.assign(`/teach/${id}`);
-  } catch (error) {
-    report(error);
-  }
+  });
 });
