@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from leafscope.core.detections import Detections
 from leafscope.inference.detector import Detector
 from leafscope.teach.projects import create_project
-from leafscope.teach.proposing import LOWEST_SCORE, Proposer, next_square, unseen_in_pool
+from leafscope.teach.proposing import LOWEST_SCORE, Proposer, doubt, next_square, unseen_in_pool
 from leafscope.teach.squares import list_squares, read_square, save_labels
 from tests.teach.making import add_folder, by_name, label
 from tests.web.rig import scene, write_model
@@ -53,3 +54,13 @@ def test_a_begun_square_comes_first_and_then_the_most_doubtful(store, project, p
     begun = save_labels(store, squares["sure3.png"].id, 0, [], "begun").id
     assert next_square(store, project.id, proposer.key) == begun
     assert next_square(store, project.id, proposer.key, [begun]) == squares["doubt.png"].id
+
+
+def test_a_crowded_picture_is_not_more_doubtful_for_its_crowd():
+    def doubt_of(sure, near):
+        scores = [0.95] * sure + [0.5] * near
+        return doubt(
+            Detections.of([(0, 0, 9, 9)] * len(scores), scores, [0] * len(scores), "a"), 0.5
+        )
+
+    assert doubt_of(1, 3) > doubt_of(30, 15) > doubt_of(3, 0) > doubt_of(0, 0) == 0

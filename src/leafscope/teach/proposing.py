@@ -28,6 +28,8 @@ _SAME_OBJECT_IOU = 0.7
 _LEAST_CHANCE = 0.5
 _LEAST_INSIDE = 0.3
 _VARIETY_EVERY = 3
+_PICTURE_IN_BOXES = 3
+"""Looking a picture over costs about as much as checking this many boxes."""
 
 
 @lru_cache(maxsize=2)
@@ -49,9 +51,12 @@ def detect_in(detector: Detector, square: Square) -> Detections:
 
 
 def doubt(found: Detections, confidence: float) -> float:
-    """How many boxes score near the threshold, tempered by how many there are to look at."""
+    """The share of its boxes that score near the threshold.
+
+    Their number would favour crowded pictures, which cost the most to check.
+    """
     nearness = np.interp(found.scores, (confidence / 2, confidence, 1), (0, 1, 0))
-    return float(nearness.sum() / np.sqrt(1 + (found.scores >= confidence).sum()))
+    return float(nearness.sum() / (_PICTURE_IN_BOXES + np.sum(found.scores > confidence / 2)))
 
 
 @dataclass(frozen=True)
