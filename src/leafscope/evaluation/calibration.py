@@ -1,6 +1,6 @@
 """What a model is delivered with: its confidence, its chance curve and its held-out record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -25,6 +25,22 @@ def break_even_confidence(matches: Matches) -> float:
     labelled = int(matches.labelled.sum())
     around = np.append(1, np.append(matches.scores, np.zeros(labelled + 1)))[labelled:][:2]
     return round(float(np.clip(around.mean(), _LOWEST, _HIGHEST)), 4)
+
+
+def with_scores(
+    card: ModelCard,
+    by_split: Mapping[str, tuple[Sequence[Detections], Sequence[Detections]]],
+    confidence: float,
+) -> ModelCard:
+    """All that the card says of unseen photos, from the boxes and labels of val and any test."""
+    scores = {split: score(match(*each), confidence).figures for split, each in by_split.items()}
+    card = card.model_copy(update={"confidence": confidence, "scores": scores})
+    card = with_chances(card, *by_split["val"])
+    # Val chose the confidence, so its counts add up by construction. Test's are the honest ones.
+    if "test" in by_split:
+        return with_held_out(card, *by_split["test"], "test")
+    is_crossed = card.data.get("scored_by") == "cross-validation"
+    return with_held_out(card, *by_split["val"], "cross-validation" if is_crossed else "val")
 
 
 def with_chances(

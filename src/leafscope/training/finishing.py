@@ -7,9 +7,8 @@ import numpy as np
 from leafscope.core.images import read_image
 from leafscope.core.outputs import atomic_path
 from leafscope.core.resizing import resize
-from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
+from leafscope.evaluation.calibration import break_even_confidence, with_scores
 from leafscope.evaluation.matching import match
-from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
 from leafscope.inference.model_file import ModelCard
@@ -66,11 +65,4 @@ def _scored(file: Path, session: Session) -> ModelCard:
         earlier, count = read_description(plan.start_from)[1], sum(map(len, boxes["val"][1]))
         shares = count, _EARLIER_WEIGHS
         confidence = round(float(np.average([confidence, earlier.confidence], weights=shares)), 4)
-    scores = {name: score(match(*each), confidence).figures for name, each in boxes.items()}
-    card = card.model_copy(update={"confidence": confidence, "scores": scores})
-    card = with_chances(card, *boxes["val"])
-    # Val chose the confidence, so its counts add up by construction. Test's are the honest ones.
-    if "test" in boxes:
-        return with_held_out(card, *boxes["test"], "test")
-    is_crossed = card.data.get("scored_by") == "cross-validation"
-    return with_held_out(card, *boxes["val"], "cross-validation" if is_crossed else "val")
+    return with_scores(card, boxes, confidence)

@@ -86,8 +86,8 @@ class DiverseBranch(Fusable):
 
     def forward(self, x: Tensor) -> Tensor:
         chained = self.second_norm(self.second_square(self.before_square(x)))
-        ema = self.average_norm(functional.avg_pool2d(self.before_average(x), 3, 1))
-        return functional.silu(self.square(x) + self.point(x) + chained + ema)
+        averaged = self.average_norm(functional.avg_pool2d(self.before_average(x), 3, 1))
+        return functional.silu(self.square(x) + self.point(x) + chained + averaged)
 
     def fused(self) -> nn.Module:
         second = merge_norm(self.second_square.weight, self.second_norm)

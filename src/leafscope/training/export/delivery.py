@@ -9,12 +9,11 @@ import onnx
 from leafscope.core.images import read_image
 from leafscope.core.quality import Look, TrainingLook, measure
 from leafscope.datasets.dataset import Dataset, Sample
-from leafscope.evaluation.calibration import break_even_confidence, with_chances, with_held_out
+from leafscope.evaluation.calibration import break_even_confidence, with_scores
 from leafscope.evaluation.matching import match
-from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
-from leafscope.inference.model_file import ModelCard, ScoredBy
+from leafscope.inference.model_file import ModelCard
 from leafscope.training.export.exporting import write_model
 
 _MOST_MEASURED = 200
@@ -41,11 +40,6 @@ def calibrate(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset, path: P
         for split in ("val", "test")
         if (samples := dataset.splits.get(split))
     }
-    confidence = break_even_confidence(match(*boxes["val"]))
-    scores = {split: score(match(*each), confidence).figures for split, each in boxes.items()}
-    card = card.model_copy(update={"confidence": confidence, "scores": scores})
-    # Val chose the confidence, so its counts add up by construction. Test's are the honest ones.
-    unseen: ScoredBy = "test" if "test" in boxes else "val"
-    card = with_held_out(with_chances(card, *boxes["val"]), *boxes[unseen], unseen)
+    card = with_scores(card, boxes, break_even_confidence(match(*boxes["val"])))
     write_model(graph, card, path)
     return card
