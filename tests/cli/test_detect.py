@@ -69,3 +69,11 @@ def test_benchmark_times_each_engine(leafscope, trained, shapes):
     timings = json.loads(leafscope("benchmark", photo, "--model", trained, "--json").stdout)
     assert [timing["engine"] for timing in timings] == ["openvino", "onnxruntime"]
     assert all(0 < timing["network"] < timing["array_to_boxes"] for timing in timings)
+
+
+def test_a_second_run_does_not_read_the_pictures_of_the_first(leafscope, shapes, tmp_path):
+    shutil.copy(shapes / "test/images/test0.png", tmp_path)
+    leafscope("detect", tmp_path, "--out", tmp_path)
+    (tmp_path / "detections.jsonl").unlink()  # As when the first is cut short.
+    again = leafscope("detect", tmp_path, "--json")
+    assert len(again.stdout.splitlines()) == 1 and "leafscope wrote it" in again.stderr

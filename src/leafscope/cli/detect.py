@@ -57,9 +57,10 @@ def detect(
     Example: leafscope detect flight/ --out results
     """
     from leafscope.core.images import find_images, passed_over
+    from leafscope.core.own_output import mark_as_own
     from leafscope.inference.detector import Detector
     from leafscope.inference.loading import load_model
-    from leafscope.inference.results import as_record, saving_results, size_of
+    from leafscope.inference.results import ANNOTATED, as_record, saving_results, size_of
 
     files = find_images(paths)
     for note in passed_over(paths):
@@ -86,8 +87,9 @@ def detect(
                     f"{count} {name}" for name, count in photo.found.counts().items() if count
                 ]
                 show(f"{photo.path}: {', '.join(counts) or 'nothing found'}")
-            if save:
+            if save and out:
                 save(photo)
+                mark_as_own(out / ANNOTATED)  # A run that is cut short leaves no table beside it.
     if out:
         say(Message("files.results-in", folder=out))
     if failures:

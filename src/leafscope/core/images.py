@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
 from leafscope.core.messages import Message, verbatim
 from leafscope.core.outputs import atomic_path
+from leafscope.core.own_output import own_output_in
 
 MAX_PIXELS = 250_000_000
 SUFFIXES = frozenset(
@@ -46,8 +47,13 @@ def is_image_name(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 
-def walk_files(folder: Path) -> Iterator[Path]:
-    """Every visible file below a folder, in name order, following links without looping."""
+def walk_files(
+    folder: Path, on_own_output: Callable[[Path], object] = lambda path: None
+) -> Iterator[Path]:
+    """Every visible file below a folder, in name order, following links without looping.
+
+    The pictures and videos that leafscope wrote below it are passed over.
+    """
 
     def refuse(error: OSError) -> None:
         raise error
@@ -59,8 +65,12 @@ def walk_files(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
-        yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
+        visible = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
+        own = own_output_in(Path(parent), visible, files)
+        for name in sorted(own):
+            on_own_output(Path(parent, name))
+        folders[:] = [f for f in visible if f not in own]
+        yield from (Path(parent, f) for f in sorted(files) if f[0] != "." and f not in own)
 
 
 def find_images(paths: Iterable[str | Path]) -> list[Path]:
@@ -83,14 +93,16 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
 def passed_over(paths: Iterable[str | Path]) -> list[Message]:
     """A note for each kind of file in these folders that looks like a picture and is not read."""
     by_suffix = defaultdict(list)
-    for folder in filter(Path.is_dir, map(Path, paths)):
-        files = list(walk_files(folder))
+    named = list(map(Path, paths))
+    own: list[Path] = []
+    for folder in filter(Path.is_dir, named):
+        files = list(walk_files(folder, own.append))
         # Cameras save a RAW file beside its JPEG, which then stands for both.
         read = {file.with_suffix("") for file in files if is_image_name(file)}
         for file in files:
             if file.suffix.lower() in _UNREAD_SUFFIXES:
                 by_suffix[file.suffix[1:].upper()].append((file.with_suffix("") in read, file))
-    return [
+    notes = [
         Message(
             "files.twins-passed-over" if min(found)[0] else "files.passed-over",
             count=len(found),
@@ -99,6 +111,10 @@ def passed_over(paths: Iterable[str | Path]) -> list[Message]:
         )
         for kind, found in sorted(by_suffix.items())
     ]
+    asked_for = {path.resolve() for path in named} if own else ()
+    if own := [path for path in own if path.resolve() not in asked_for]:
+        notes.append(Message("files.own-passed-over", count=len(own), example=own[0]))
+    return notes
 
 
 class _TiffHeader(TiffImagePlugin.TiffImageFile):

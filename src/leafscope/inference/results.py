@@ -18,7 +18,8 @@ from leafscope.core.tables import csv_rows
 from leafscope.inference.detector import Photo
 from leafscope.inference.model_file import ModelCard
 
-_OUTPUTS = "detections.jsonl", "detections.csv", "counts.csv", "annotated"
+ANNOTATED = "annotated"
+_OUTPUTS = "detections.jsonl", "detections.csv", "counts.csv", ANNOTATED
 _LONGEST_JPEG = 65500
 
 

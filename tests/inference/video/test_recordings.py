@@ -124,7 +124,8 @@ def test_every_video_of_a_folder_is_read_after_its_photos_and_a_bad_one_is_named
     assert [frame.video.path.name for frame in filmed] == ["a.mp4"] * 5 + ["c.MOV"] * 5
     assert [frame.seconds for frame in filmed] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4] * 2)
     assert all(np.diff([frame.time for frame in frames]) > 0)
-    assert "Live Photo" in str(open_source(tmp_path).notes[0])
+    own, live = map(str, open_source(tmp_path).notes)
+    assert "annotated.mp4" in own and "Live Photo" in live
     rest = read(tmp_path, skip=filmed[7].index)
     assert [(f.index, f.time) for f in rest] == [(f.index, f.time) for f in filmed[7:]]
     assert len(read(tmp_path / "a.mp4", tmp_path / "a.SRT", tmp_path / "day 2/c.MOV")) == 10

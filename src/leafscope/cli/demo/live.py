@@ -19,11 +19,12 @@ _SEED = 1
 def demo_scout(out: Path) -> None:
     """Write to a new folder `scout` in `out`, which also holds this run's records."""
     from leafscope.core.outputs import new_folder
+    from leafscope.core.own_output import mark_as_own
     from leafscope.records.recorder import Outputs
     from leafscope.scout.job import ScoutJob
     from leafscope.simulate.walk import SimulatedWalk
 
-    folder = new_folder(out / "scout")
+    folder = mark_as_own(new_folder(out / "scout"))
     walk = SimulatedWalk(50, _SEED)
     show(Message("demo.scout", count=len(walk.leaves)))
     source = _filmed(walk.frames(), walk.fps, folder / "simulated-walk.mp4")
@@ -42,10 +43,11 @@ def demo_belt(out: Path) -> None:
     from leafscope.belt.job import BeltJob
     from leafscope.belt.rule import verdict_for
     from leafscope.core.outputs import new_folder
+    from leafscope.core.own_output import mark_as_own
     from leafscope.records.recorder import Outputs
     from leafscope.simulate.belt import SimulatedBelt
 
-    folder = new_folder(out / "belt")
+    folder = mark_as_own(new_folder(out / "belt"))
     belt = SimulatedBelt(8, _SEED, fps=4)
     show(Message("demo.belt", count=len(belt.bunches)))
     source = _filmed(belt.frames(), belt.fps, folder / "simulated-belt.mp4")

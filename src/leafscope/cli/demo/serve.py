@@ -16,6 +16,7 @@ from leafscope.cli.serve import run_server
 from leafscope.core.arrays import Pixels
 from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
+from leafscope.core.own_output import mark_as_own
 from leafscope.inference.video.live import from_camera
 from leafscope.records.store import open_store
 from leafscope.simulate.belt import SimulatedBelt
@@ -34,7 +35,7 @@ _TAUGHT_PHOTOS = 24
 
 def demo_serve(parent: Path, job: str | None, port: int) -> None:
     """Write to a new folder `serve` in `parent`, which also holds the demo's own records."""
-    out = new_folder(parent / "serve").resolve()
+    out = mark_as_own(new_folder(parent / "serve")).resolve()
     photos, boundaries = out / "estate" / "Simulated flight", out / "estate" / "plots.geojson"
     photos.mkdir(parents=True)
     field, shots = plan_flight()

@@ -8,6 +8,7 @@ from leafscope.cli.running import run_job
 from leafscope.cli.survey.output import interval, tenths
 from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
+from leafscope.core.own_output import mark_as_own
 from leafscope.inference.loading import read_card
 from leafscope.records.store import open_store
 from leafscope.simulate.flight import FULL_FRAME, Field, Patch, Shot, fly, grow_field, shoots_seen
@@ -40,7 +41,7 @@ def plan_flight() -> tuple[Field, list[Shot]]:
 
 def demo_survey(parent: Path) -> None:
     """Write to a new folder `survey` in `parent`."""
-    out = new_folder(parent / "survey")
+    out = mark_as_own(new_folder(parent / "survey"))
     show(Message("demo.survey", height=HEIGHT))
     field, shots = plan_flight()
     write_boundaries(out / "boundaries.geojson", field)

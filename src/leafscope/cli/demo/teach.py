@@ -7,6 +7,7 @@ from leafscope.cli.output import show, show_table
 from leafscope.core.detections import Detections
 from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
+from leafscope.core.own_output import mark_as_own
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.simulate import walk
@@ -38,7 +39,7 @@ def start_project(
 
 def demo_teach(parent: Path) -> None:
     """Write to a new folder `teach` in `parent`, which also holds the project's records."""
-    out = new_folder(parent / "teach")
+    out = mark_as_own(new_folder(parent / "teach"))
     show(Message("demo.teach", count=_PHOTOS))
     proposer, rows = Proposer(Detector(_MODEL, confidence=LOWEST_SCORE)), []
     with open_store(out / "records.sqlite") as store:

@@ -45,13 +45,14 @@ class FileSource:
     def __init__(self, given: Sequence[Path], start: datetime | None = None) -> None:
         self.given = given
         self.label = str(given[0]) + (f" (+{len(given) - 1})" if given[1:] else "")
-        named = [file for file in find_images(given) if not _is_snapshot(file, given)]
+        named = find_images(given)
         self.photos = list(filter(is_image_name, named))
         # A shell's `*` also hands over the files that lie beside a video.
         others = [
             f for f in named if not is_image_name(f) and f.suffix.lower() not in _TRACK_SUFFIXES
         ]
-        in_folders = [video for path in given if path.is_dir() for video in _videos_in(path)]
+        below = (file for path in given if path.is_dir() for file in walk_files(path))
+        in_folders = [file for file in below if file.suffix.lower() in VIDEO_SUFFIXES]
         stills = {photo.with_suffix("") for photo in self.photos}
         moving = {
             f for f in in_folders if f.suffix.lower() == ".mov" and f.with_suffix("") in stills
@@ -118,23 +119,6 @@ class FileSource:
                 if index >= skip:
                     yield Unreadable(index, error.message)
                 index += 1
-
-
-def _is_snapshot(file: Path, given: Sequence[Path]) -> bool:
-    """A run's folder may lie among its input. Its snapshots are read only if they are asked for."""
-    return any(
-        folder.name == "snapshots"
-        and folder.with_name("events.jsonl").exists()
-        and not any(path.is_relative_to(folder) for path in given)
-        for folder in file.parents
-    )
-
-
-def _videos_in(folder: Path) -> Iterator[Path]:
-    for file in walk_files(folder):
-        is_ours = file.match("annotated*.mp4") and file.with_name("events.jsonl").exists()
-        if file.suffix.lower() in VIDEO_SUFFIXES and not is_ours:
-            yield file
 
 
 def _try(path: Path) -> VideoFile | LeafscopeError:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from leafscope.core.outputs import atomic_path
+from leafscope.core.own_output import mark_as_own
 from leafscope.records.store import open_store
 from leafscope.teach.adding import Added, Adding
 from leafscope.teach.exporting import export_project
@@ -57,6 +58,8 @@ class Teaching:
                 Adding(store, project, task.stop, _follower(task)) as adding,
             ):
                 self.added[project.id] = adding.added
+                project.folder.mkdir(parents=True, exist_ok=True)
+                mark_as_own(project.folder)
                 bring(adding)
             self.look_ahead(project.id)
 
