@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from datetime import datetime
 from datetime import time as time_of_day
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, field_validator
 
 from leafscope.belt.shifts.timetable import DEFAULT_SHIFTS, parse_shifts, shifts_as_text
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.core.settings import Settings, read_toml
+from leafscope.core.settings import PathUnless, Settings, read_toml
+from leafscope.inference.model_file import OR_BUNDLED
 
 Join: TypeAlias = Literal["boxes", "pixels"]
 MOST_STEMS = 999
 _MODEL = "A model's file or folder, or a bundled one's name."
+_OR_CAMERA = PathUnless(lambda text: text.isdigit() or ":" in text)
 
 
 class LineSettings(Settings):
@@ -94,19 +96,9 @@ class LineSettings(Settings):
         width, _, height = (self.resolution or "").partition("x")
         return (int(width), int(height)) if self.resolution else None
 
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        """A model or a source is a path only where there is such a file."""
-        values = super().from_table(table, folder)
-        for key in values.keys() & {"model", "source"}:
-            text = values[key] = str(values[key])
-            if ":" not in text and not text.isdigit() and (folder / text).exists():
-                values[key] = str(folder / text)
-        return values
-
 
 class BeltSettings(LineSettings):
-    model: str | None = Field(default=None, description=_MODEL)
+    model: Annotated[str | None, OR_BUNDLED] = Field(default=None, description=_MODEL)
     out: Path = Field(default=Path("runs/belt"), description="The folder for the report.")
     video: bool = Field(default=False, description="Also write annotated.mp4.")
     seconds: float | None = Field(
@@ -124,8 +116,8 @@ class BeltSettings(LineSettings):
 
 
 class CameraSettings(LineSettings):
-    source: str = Field(repr=False)
-    model: str | None = Field(default=None, description=_MODEL)
+    source: Annotated[str, _OR_CAMERA] = Field(repr=False, coerce_numbers_to_str=True)
+    model: Annotated[str | None, OR_BUNDLED] = Field(default=None, description=_MODEL)
 
 
 def read_cameras(file: Path, shared: Mapping[str, Any] | None = None) -> list[CameraSettings]:

@@ -61,8 +61,7 @@ def _option(name: str, field: "FieldInfo") -> Any:
     extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
     about: dict[str, Any] = {"help": field.description, "show_default": False, **extra}
     if kind is bool:
-        flag += "" if default is False else f"/--no-{flag[2:]}"
-        return Annotated[bool | None, typer.Option(flag, **about)]
+        return Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", **about)]
     if isinstance(default, str | int | float | Path):
         about["help"] = f"{field.description} Default: {default}."
     choices = "|".join(map(str, get_args(kind))) if get_origin(kind) is Literal else None

@@ -1,11 +1,13 @@
 """The base of each job's settings, which its command, its form, Python and a TOML file all fill."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message, setting
@@ -33,6 +35,16 @@ _KINDS = {
 }
 
 
+@dataclass(frozen=True)
+class PathUnless:
+    """Annotates a field that takes a path or else a name, such as a bundled model's."""
+
+    is_name: Callable[[str], bool]
+
+
+OR_FOLDERS = PathUnless(lambda text: text == "folders")
+
+
 class Settings(BaseModel):
     """A field's description is its option's help. A validator may raise LeafscopeError."""
 
@@ -56,10 +68,23 @@ class Settings(BaseModel):
         values = {}
         for key, value in table.items():
             name = names.get(key.replace("-", "_"), key.replace("-", "_"))
-            kind = cls.model_fields[name].annotation if name in cls.model_fields else None
-            is_path = Path in (kind, *get_args(kind)) and isinstance(value, str)
-            values[name] = folder / value if is_path else value
+            field = cls.model_fields.get(name)
+            values[name] = (
+                _from(folder, value, field) if field and isinstance(value, str) else value
+            )
         return values
+
+
+def _from(folder: Path, text: str, field: FieldInfo) -> str | Path:
+    """`text` as a path from `folder`, if the field takes it as a path."""
+    is_path = Path in (field.annotation, *get_args(field.annotation))
+    tests = [each.is_name for each in field.metadata if isinstance(each, PathUnless)]
+    if not (is_path or tests) or any(is_name(text) for is_name in tests):
+        return text
+    path = folder / text
+    if any(is_name(str(path)) for is_name in tests):  # `./tea-shoots` has lost its dot.
+        path = path.absolute()
+    return path if is_path else str(path)
 
 
 def read_toml(file: Path) -> dict[str, Any]:

@@ -1,23 +1,27 @@
 """What `evaluate` can be asked, from the command line, a TOML file or Python."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, model_validator
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.core.settings import Settings
+from leafscope.core.settings import OR_FOLDERS, Settings
+from leafscope.inference.model_file import OR_BUNDLED
 
 
 class EvaluateSettings(Settings):
-    model: str | None = Field(default=None, description="A bundled model's name, or a path.")
+    model: Annotated[str | None, OR_BUNDLED] = Field(
+        default=None, description="A bundled model's name, or a path."
+    )
     predictions: Path | None = Field(
         default=None, description="Score another detector's boxes instead, from a COCO result file."
     )
     split: str | None = Field(
         default=None, description="test, val, val,test, train or all. Default: test, or else val."
     )
-    by: str | None = Field(
+    by: Annotated[str | None, OR_FOLDERS] = Field(
         default=None,
         description="Also score each condition: a CSV that gives each photo's, or `folders`.",
     )

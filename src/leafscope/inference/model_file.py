@@ -20,6 +20,7 @@ from leafscope.core.detections import Detections
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
 from leafscope.core.quality import TrainingLook
+from leafscope.core.settings import PathUnless
 from leafscope.core.versions import refuse_newer
 from leafscope.inference.chances import LOWEST_WEIGHED, ChanceCurve, evidence
 
@@ -172,6 +173,10 @@ class ModelCard(BaseModel):
 
 def bundled_models() -> list[str]:
     return sorted(file.stem for file in BUNDLED.glob("*.onnx") if "." not in file.stem)
+
+
+OR_BUNDLED = PathUnless(lambda text: text in bundled_models())
+"""Annotates a setting that names a model."""
 
 
 def find_model(model: str | Path, *, for_gpu: bool = False) -> Path:

@@ -1,13 +1,13 @@
 """What a walk can be asked for: by the command, the page, Python or a TOML file."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
-from leafscope.core.settings import Settings
+from leafscope.core.settings import OR_FOLDERS, Settings
+from leafscope.inference.model_file import OR_BUNDLED
 
 FOLDERS: Final = "folders"
 MOST_NOZZLES = 256
@@ -18,7 +18,7 @@ OF_ONE_START = {"mqtt", "seconds", "device"}
 class WalkSettings(Settings):
     """What decides a walk's result. The page's form has these fields."""
 
-    plots: Path | Literal["folders"] | None = Field(
+    plots: Annotated[Path | Literal["folders"] | None, OR_FOLDERS] = Field(
         default=None,
         description="A file of plot boundaries, or `folders` to make each subfolder a plot.",
         json_schema_extra={"metavar": "FILE|folders"},
@@ -68,7 +68,7 @@ class WalkSettings(Settings):
 class ScoutSettings(WalkSettings):
     """With what only a command or a program may choose."""
 
-    model: str | Path | None = Field(
+    model: Annotated[str | Path | None, OR_BUNDLED] = Field(
         default=None, description="A model's file or folder, or a bundled model's name."
     )
     out: Path = Field(default=Path("runs/scout"), description="The folder for the report.")
@@ -92,16 +92,6 @@ class ScoutSettings(WalkSettings):
         default=None, ge=0, le=10**6, description="Stop after this long. Ctrl-C also stops."
     )
     device: str = Field(default="cpu", description="cpu, cuda or tensorrt.")
-
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        """`folders` and a bundled model's name are words, not files beside the TOML file."""
-        values = super().from_table(table, folder)
-        if table.get("plots") == FOLDERS:
-            values["plots"] = FOLDERS
-        if isinstance(model := values.get("model"), Path) and not model.exists():
-            values["model"] = table["model"]
-        return values
 
     def as_stored(self) -> dict[str, Any]:
         """With whole paths, so that the walk can go on from another working folder."""

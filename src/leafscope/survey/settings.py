@@ -2,16 +2,16 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.core.settings import Settings
+from leafscope.core.settings import OR_FOLDERS, Settings
+from leafscope.inference.model_file import OR_BUNDLED
 
 SHOOT_SIZE = 0.03
 """In metres. It is assumed where the photos do not show a shoot's size."""
@@ -67,7 +67,9 @@ class ScaleSettings(Settings):
         description="The side of a typical shoot's box, in metres. Default: found in the photos.",
     )
     resized: bool = Field(default=False, description="The photos were resized, and not cropped.")
-    model: str = Field(default="tea-shoots", description="A bundled model's name, or a path.")
+    model: Annotated[str, OR_BUNDLED] = Field(
+        default="tea-shoots", description="A bundled model's name, or a path."
+    )
     classes: tuple[str, ...] = Field(
         default=(), description="A class to count; repeat it for more. Default: the shoot classes."
     )
@@ -122,7 +124,7 @@ class ScaleSettings(Settings):
 class PlotSettings(ScaleSettings):
     """With how counts become verdicts. The page's form has these fields."""
 
-    plots: Path | Literal["folders"] | None = Field(
+    plots: Annotated[Path | Literal["folders"] | None, OR_FOLDERS] = Field(
         default=None,
         description="A file of plot boundaries, or `folders` to make each subfolder a plot.",
         json_schema_extra={"metavar": "FILE|folders"},
@@ -163,15 +165,6 @@ class PlotSettings(ScaleSettings):
         le=1,
         description="The share of a plot's ground that is canopy like that in the photos.",
     )
-
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        values = super().from_table(table, folder)
-        model = str(values.get("model"))
-        # Anything else may be a bundled model's name.
-        if model.lower().endswith(".onnx") or (folder / model / "model.onnx").is_file():
-            values["model"] = folder / model
-        return values | ({"plots": FOLDERS} if table.get("plots") == FOLDERS else {})
 
 
 class SurveySettings(PlotSettings):

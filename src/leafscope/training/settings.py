@@ -1,22 +1,23 @@
 """What a user asks of a training run."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.core.settings import Settings
-from leafscope.inference.model_file import bundled_models
+from leafscope.core.settings import PathUnless, Settings
+from leafscope.inference.model_file import OR_BUNDLED
 from leafscope.training.recipes import RECIPES
+
+_OR_PRESET = PathUnless(lambda text: not text.lower().endswith((".yaml", ".yml")))
 
 
 class Request(Settings):
     """The settings that shape the model. None leaves one to the data, or to the run resumed."""
 
-    network: str | None = Field(
+    network: Annotated[str | None, _OR_PRESET] = Field(
         default=None,
         description="A preset that `leafscope networks` lists, one with changes "
         "(yolov8n,gam=true), or a YAML file. Default: chosen from the labels and the time.",
@@ -33,7 +34,7 @@ class Request(Settings):
         default=None,
         description="A folder of further photos of the same crop, which need no labels.",
     )
-    start_from: Path | None = Field(
+    start_from: Annotated[Path | None, OR_BUNDLED] = Field(
         default=None,
         alias="from",
         description="Go on from a finished run's folder, or a bundled model such as tea-shoots.",
@@ -86,13 +87,6 @@ class Request(Settings):
         if recipe is not None and recipe not in RECIPES:
             raise LeafscopeError(Message("training.no-such-recipe", name=recipe, known=RECIPES))
         return recipe
-
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        values = super().from_table(table, folder)
-        if table.get("from") in bundled_models():
-            values["start_from"] = table["from"]
-        return values
 
 
 class TrainSettings(Request):
