@@ -1,7 +1,6 @@
 """From settings to a belt's job: the one way for the command, the page and Python."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -46,13 +45,7 @@ def run_belt(
     given: Any = source if is_list else [source]
     frames = given[0] if hasattr(source, "kind") else open_frames(given, chosen, bgr=bgr)
     job = belt_job(frames, chosen, on_event)
-    timer = threading.Timer(chosen.seconds or 0, job.stop)
-    if chosen.seconds is not None:
-        timer.start()
-    try:
-        return job.run()
-    finally:
-        timer.cancel()
+    return job.run(seconds=chosen.seconds)
 
 
 def open_frames(given: list[Given], settings: BeltSettings, *, bgr: bool = False) -> Source:

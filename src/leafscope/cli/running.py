@@ -32,18 +32,15 @@ def run_job(
     # A signal that `nohup` or a service manager has turned off stays off.
     heeded = [n for n in _STOPS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
     before = {number: signal.signal(number, stop) for number in heeded}
-    timer = threading.Timer(seconds or 0, job.stop)
-    if seconds is not None:
-        timer.start()
     try:
         with progress_bar() as bar:
             task = bar.add_task(describe(), total=job.total)
             return job.run(
                 lambda done: bar.update(
                     task, completed=done, total=job.total, description=describe()
-                )
+                ),
+                seconds,
             )
     finally:
-        timer.cancel()
         for number, handler in before.items():
             signal.signal(number, handler)

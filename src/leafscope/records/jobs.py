@@ -26,9 +26,18 @@ class Job(ABC, Generic[Result]):
         self.stopping = threading.Event()
         self._on_progress: Callable[[int], object] = lambda done: None
 
-    def run(self, on_progress: Callable[[int], object] = lambda done: None) -> Result:
+    def run(
+        self, on_progress: Callable[[int], object] = lambda done: None, seconds: float | None = None
+    ) -> Result:
+        """With `seconds`, it is stopped after that long."""
         self._on_progress = on_progress
-        return self.work()
+        timer = threading.Timer(seconds or 0, self.stop)
+        if seconds is not None:
+            timer.start()
+        try:
+            return self.work()
+        finally:
+            timer.cancel()
 
     def stop(self) -> None:
         self.stopping.set()

@@ -1,6 +1,5 @@
 """A walk from its settings: the one way for the command and for Python."""
 
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,11 +57,5 @@ def run_scout(
     items: list[Any] = list(source) if isinstance(source, list | tuple) else []
     given: list[Any] = items if items and isinstance(items[0], str | Path) else [source]
     job = scout_job(given, chosen, bgr=bgr, on_event=on_event)
-    timer = threading.Timer(chosen.seconds or 0, job.stop)
-    if chosen.seconds is not None:
-        timer.start()
-    try:
-        job.run()
-    finally:
-        timer.cancel()
+    job.run(seconds=chosen.seconds)
     return job.result
