@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 from leafscope.records import store as stores
-from leafscope.survey.outcome import current_result
+from leafscope.survey.checks.overlay import current_result
 from leafscope.survey.output.exports import as_json
 from leafscope.survey.output.report import write_outputs
 from leafscope.survey.plot_days import plot_days

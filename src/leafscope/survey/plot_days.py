@@ -13,8 +13,8 @@ from datetime import date, datetime
 
 import shapely
 
+from leafscope.survey.checks.overlay import current_result
 from leafscope.survey.coverage import is_same_place
-from leafscope.survey.outcome import current_result
 from leafscope.survey.result import Checked, PlotResult, SurveyResult, Verdict, verdict_of
 
 _NEXT_BATTERY = 2e-3

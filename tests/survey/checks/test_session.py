@@ -8,8 +8,8 @@ import pytest
 from leafscope.core.errors import LeafscopeError
 from leafscope.records.runs import remove_run
 from leafscope.simulate.flight import Patch, fly, grow_field, shoots_seen
+from leafscope.survey.checks.overlay import current_result
 from leafscope.survey.checks.session import SpotChecks
-from leafscope.survey.outcome import current_result
 from leafscope.survey.picking.history import read_history
 from leafscope.survey.stored import stored_result
 from tests.survey.scenes import DotDetector, card, dot_job, write_dots

@@ -6,6 +6,7 @@ from leafscope.inference.video.sources import open_source
 from leafscope.records.recorder import Outputs
 from leafscope.records.store import open_store
 from leafscope.scout.job import ScoutJob
+from leafscope.scout.settings import ScoutSettings
 from tests.inference.video.rigs import LeafFinder
 from tests.scout.rigs import walk_plot
 from tests.web.rig import bunch, png, scene, serving, until
@@ -44,6 +45,20 @@ def test_a_walk_that_ended_early_says_so_after_a_restart_and_goes_on(options):
         assert served.json(f"/api/runs/{run['id']}")["summary"]["leaves"] == 6
         assert "did not reach" not in served.http.get("/scout/1").text
         assert served.http.post("/api/scout/1/resume").status_code == 409
+
+
+def test_a_walk_goes_on_only_if_the_server_may_read_its_thresholds(served, options, tmp_path):
+    walk_plot(options.folders[0], 0, [1, 2, 3], draw=scene)
+    detector = Detector(options.scout.model)
+    for folder, status in (tmp_path, 409), (options.folders[0], 202):
+        (folder / "limits.csv").write_text("disease,treat\nany,10%\n")
+        settings = ScoutSettings(thresholds=folder / "limits.csv")
+        outputs = Outputs(options.out / "scout", options.store)
+        job = ScoutJob(open_source(options.folders[0]), detector, outputs, settings)
+        job.run(lambda done, job=job: job.stop())
+        answer = served.http.post(f"/api/scout/{job.run_id}/resume")
+        assert answer.status_code == status
+    served.finished(answer.json())
 
 
 def test_a_cameras_interrupted_walk_keeps_its_leaves_and_goes_on_after_a_gap(served, options):

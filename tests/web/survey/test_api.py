@@ -167,6 +167,29 @@ def test_a_watch_goes_on_after_a_restart_unless_it_was_ended(options, tmp_path):
         assert "This watch ended at" in page and "Watch the folder again" in page
 
 
+def test_the_form_says_what_an_earlier_survey_had_that_is_not_offered(
+    served, options, tmp_path, monkeypatch
+):
+    write_flight(options.folders[0], {"A": 3}, per_plot=2)
+    own = finished_survey(served, folder=str(options.folders[0]))["survey"]["id"]
+
+    with open_store(options.store) as store:
+        (earlier,) = list_surveys(store)
+    monkeypatch.setattr("leafscope.survey.stored.read_survey", lambda store, survey_id: earlier)
+
+    def form_with(**changes):
+        earlier.run.settings.update(changes)
+        return served.http.get("/survey", params={"like": own}).text
+
+    (offered := options.folders[0] / "spring.json").touch()
+    # A terminal names by its path the model that the server offers under a name.
+    page = form_with(model="elsewhere/model.onnx", calibration=str(offered))
+    assert "not offered" not in page and 'spring.json" selected' in page
+    monkeypatch.setattr(served.station.surveying, "_name_of", lambda used: None)
+    page = form_with(calibration=str(tmp_path / "autumn.json"))
+    assert "so another is chosen" in page and "autumn.json, is not offered" in page
+
+
 def test_the_form_has_every_setting(served):
     page = served.http.get("/survey").text
     assert [name for name in PlotSettings.model_fields if f'name="{name}"' not in page] == [

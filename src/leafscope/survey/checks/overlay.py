@@ -8,6 +8,12 @@ from leafscope.survey.checks.progress import progress_of
 from leafscope.survey.checks.records import read_answers
 from leafscope.survey.picking.harvest import with_harvest
 from leafscope.survey.result import SurveyResult
+from leafscope.survey.stored import stored_result
+
+
+def current_result(store: sqlite3.Connection, run_id: int) -> SurveyResult | None:
+    result = stored_result(store, run_id)
+    return overlay(store, result) if result else None
 
 
 def overlay(store: sqlite3.Connection, result: SurveyResult) -> SurveyResult:

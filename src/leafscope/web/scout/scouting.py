@@ -21,7 +21,7 @@ from leafscope.records.store import open_store
 from leafscope.scout.count.leaves import healthy_classes
 from leafscope.scout.ground.places import subtitles_beside
 from leafscope.scout.job import ScoutJob
-from leafscope.scout.settings import ScoutSettings, WalkSettings
+from leafscope.scout.settings import FOLDERS, ScoutSettings, WalkSettings
 from leafscope.scout.walks import stored_findings
 from leafscope.web.errors import ConflictError, ForbiddenError, NotFoundError
 from leafscope.web.files.folders import Folders
@@ -106,12 +106,15 @@ class Scouting:
         return self._begin(self._job(asked, upload, folder))
 
     def can_go_on(self, run: CameraRun) -> bool:
-        """Whether this server has the walk's camera, or may read its files."""
+        """Whether this server may read the walk's files, and has its camera if it used one."""
         if run.status in ("running", "done") or not run.identity or not run.settings:
             return False
-        if run.source_kind == "live":
-            return bool(self.camera and self.camera.label == run.source)
-        paths = map(Path, run.settings["source"])
+        files: list[Any] = [run.settings.get(name) for name in _FILES]
+        if run.source_kind != "live":
+            files += run.settings["source"]
+        elif not (self.camera and self.camera.label == run.source):
+            return False
+        paths = (Path(file) for file in files if file not in (None, FOLDERS))
         return all(self._services.folders.hold(path) and path.exists() for path in paths)
 
     def go_on(self, run: CameraRun) -> Task:

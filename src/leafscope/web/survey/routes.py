@@ -13,8 +13,8 @@ from leafscope.geo.boundaries import SUFFIXES as BOUNDARY_SUFFIXES
 from leafscope.records.store import open_store
 from leafscope.records.surveys import counted_photos
 from leafscope.survey import stored
+from leafscope.survey.checks.overlay import current_result
 from leafscope.survey.counting.shoot_model import counted
-from leafscope.survey.outcome import current_result
 from leafscope.survey.output.exports import WHOLE, as_json, english
 from leafscope.survey.output.plot_map import lay_out
 from leafscope.survey.output.report import OUTPUTS, write_output
@@ -43,14 +43,24 @@ def surveys_page(request: Request, station: Here, like: Id | None = None) -> Res
     with open_store(station.store) as store:
         surveys = stored.list_surveys(store, _MOST_LISTED)
         pattern = stored.read_survey(store, like) if like else None
+    calibrations, gone = station.folders.choices([".json"]), {}
     if pattern:
         given |= {key: value for key, value in pattern.run.settings.items() if key in given}
+        if not (model := station.surveying.offered_model(pattern)):
+            gone["model"] = pattern.model.title
+        given["model"] = model or station.surveying.default_model
+        if file := given["calibration"]:
+            offered = (str(each.path) for each in calibrations if each.path == Path(file).resolve())
+            given["calibration"] = next(offered, None)
+            if not given["calibration"]:
+                gone["calibration"] = Path(file).name
     return page(
         request,
         "surveys.html",
         surveys=surveys,
         like=pattern,
         given=given,
+        gone=gone,
         earlier_boundaries=_boundary_files([pattern, *surveys] if pattern else surveys),
         models=station.models.names,
         folders=station.folders.choices(),
@@ -61,7 +71,7 @@ def surveys_page(request: Request, station: Here, like: Id | None = None) -> Res
             if not choice.path.is_relative_to(station.flights)
         ],
         boundary_suffixes=[suffix for suffix in BOUNDARY_SUFFIXES if suffix != ".shp"],
-        calibrations=station.folders.choices([".json"]),
+        calibrations=calibrations,
         limits=station.uploads.limits,
         suffixes=sorted(SUFFIXES),
     )

@@ -63,9 +63,7 @@ class Surveying:
         if not (survey.watched and self._folders.hold(survey.source)):
             self._folders.allowed(str(survey.source))
         known = survey.run.settings
-        name = known["model"] if known.get("model") in self._models.names else None
-        name = self._name_of(survey.model) or name
-        if name is None:
+        if (name := self.offered_model(survey)) is None:
             raise ConflictError(Message("survey.model-gone", model=survey.model.title))
         given = {key: known[key] for key in PlotSettings.model_fields if key in known}
         out = known["out"] if survey.served else self._results / "survey"
@@ -107,6 +105,11 @@ class Surveying:
 
     def photo_file(self, result: SurveyResult, photo: PhotoResult) -> Path:
         return stored.unchanged(self._folders.allowed(str(result.path_of(photo))), photo.digest)
+
+    def offered_model(self, survey: stored.StoredSurvey) -> str | None:
+        """The name under which this server offers the survey's model."""
+        given = survey.run.settings.get("model")
+        return self._name_of(survey.model) or (given if given in self._models.names else None)
 
     def model_of(self, result: SurveyResult) -> LoadedModel:
         if (name := self._name_of(result.model)) is None:
