@@ -14,6 +14,7 @@ from leafscope.inference.detector import Detector
 from leafscope.inference.loading import LoadedModel
 from leafscope.inference.merging import merge_tiles
 from leafscope.inference.model_file import ModelCard, Tiling
+from leafscope.inference.thorough import fuse
 from leafscope.inference.tiling import plan_grid
 
 
@@ -150,3 +151,13 @@ def test_every_view_of_a_thorough_look_lands_on_the_same_objects(tiling):
     assert_found_once(found, boxes, tolerance=1)
     assert found.scores == pytest.approx([0.9])
     assert len(detector(painted([], 256, 192), thorough=True)) == 0
+
+
+def test_a_thorough_look_counts_about_as_many_as_one_view():
+    random, places = np.random.default_rng(0), np.arange(4000) * 50
+    boxes = np.column_stack([places, 0 * places, places + 30, 0 * places + 30])
+    logits = random.normal(-2, 1, len(places))
+    views = [1 / (1 + np.exp(-logits - random.normal(0, 0.6, len(places)))) for _ in range(8)]
+    fused = fuse([Detections.of(boxes, scores, 0 * places, ["bud"]) for scores in views], 0.5)
+    assert len(fused) == len(places)
+    assert np.sum(fused.scores > 0.3) == pytest.approx(np.sum(np.array(views) > 0.3) / 8, rel=0.05)

@@ -54,7 +54,11 @@ def views_for(card: ModelCard, *, is_tiled: bool) -> list[Turn]:
 
 
 def fuse(per_view: Sequence[Detections], nms_iou: float) -> Detections:
-    """One box an object, best first. Its score is the views' mean, where a miss counts 0."""
+    """One box an object, best first.
+
+    Its score is the root mean square of the views', where a miss counts 0. Their plain mean ranks
+    as well, but passes fewer boxes at the model's confidence than a single view does.
+    """
     view = np.repeat(np.arange(len(per_view)), [len(found) for found in per_view])
     boxes = np.concatenate([found.boxes for found in per_view])
     scores = np.concatenate([found.scores for found in per_view])
@@ -74,5 +78,6 @@ def fuse(per_view: Sequence[Detections], nms_iou: float) -> Detections:
     np.maximum.at(votes, (place, view), scores)
     np.add.at(sums, place, boxes * scores[:, None].astype(float))
     means = sums / np.bincount(place, scores, len(leaders))[:, None]
-    fused = Detections.of(means, votes.mean(axis=1), classes[leaders], per_view[0].names)
+    agreed = np.sqrt(np.square(votes).mean(axis=1))
+    fused = Detections.of(means, agreed, classes[leaders], per_view[0].names)
     return fused[suppress(fused.boxes, fused.scores, fused.classes, nms_iou)]
