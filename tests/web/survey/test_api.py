@@ -148,6 +148,20 @@ def test_a_replaced_model_file_counts_anew(served, options, models):
     assert digests[1] != digests[0] == hashlib.sha256(Path(models.cells).read_bytes()).hexdigest()
 
 
+def test_spot_checks_that_were_begun_go_on_when_the_model_is_replaced(served, options, models):
+    write_flight(options.folders[0], {"A": 30}, per_plot=3)
+    write_shoot_model(Path(models.cells), held_out_counts=())
+    for _ in range(2):
+        finished_survey(served, folder=str(options.folders[0]))
+    begun, other = "/api/surveys/1/checks", "/api/surveys/2/checks"
+    square = f"{begun}/{served.http.post(begun).json()['next']}"
+    write_shoot_model(Path(models.cells), confidence=0.1)
+    dots = served.json(square)["dots"]
+    assert dots and served.http.put(square, json={"dots": dots, "confirmed": True}).is_success
+    assert served.json(square)["confirmed"]
+    assert served.http.post(other).json()["code"] == "survey.model-gone"
+
+
 def test_a_watch_goes_on_after_a_restart_unless_it_was_ended(options, tmp_path):
     options, folder = replace(options, belt=None), options.folders[0]
     photos, _ = write_flight(tmp_path / "card", {"A": 5})

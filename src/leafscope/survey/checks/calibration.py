@@ -26,6 +26,8 @@ _RETIRED_MODELS = (
     "82712c06f9fbc18d752178459e3e92b05ec778698971f786828f3ba9a29af772",
     "925bd12d62ce8fde88212bddb06fd21b1ba47ff6dc8229f0905815426aac7de2",
     "3f997ba2d46a7aa48f3f1f99aec79ac84437aefe55c85983ab68e584c92f97d5",
+    "91ab36a86d469331d96aaee558ce17cfb0eb8fa20e803fbb6fa2806c8224d346",
+    "6f587d89f853e118c68c266dcd6b8dd1de237c15ce1df837d64f094438d773b7",
 )
 """Bundled models of earlier releases. An upgrade replaced them, so their calibrations open."""
 

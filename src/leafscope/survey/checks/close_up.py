@@ -29,15 +29,19 @@ def within(view: Floats, photo: PhotoResult) -> list[int]:
     return corners
 
 
-def proposed_dots(
+def look_closely(
     detector: Detector, pixels: Pixels, photo: PhotoResult, view: Floats, classes: Sequence[str]
 ) -> Floats:
-    """In the photo's pixels, also around the square."""
+    """The boxes of the shoots in and around `view`, in the photo's pixels."""
     # A model that does not tile takes its scale from the whole photo.
     x1, y1, x2, y2 = within(view, photo) if detector.tiling else (0, 0, photo.width, photo.height)
     piece = np.ascontiguousarray(pixels[y1:y2, x1:x2])
     found = detector(piece, scale=photo.resampling, thorough=True)
     counted = np.isin(np.array(found.names)[found.classes], classes)
-    dots = (centres(found.boxes[counted]).astype(float) + np.array([x1, y1])).round(1)
+    return found.boxes[counted] + np.array([x1, y1, x1, y1])
+
+
+def dots_in(view: Floats, boxes: Floats) -> Floats:
+    dots = centres(boxes).astype(float).round(1)
     shown: Floats = dots[((dots >= view[:2]) & (dots < view[2:])).all(axis=1)]
     return shown

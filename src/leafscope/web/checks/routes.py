@@ -16,14 +16,15 @@ from leafscope.core.resizing import shrink
 from leafscope.inference.detector import Detector
 from leafscope.records.store import open_store
 from leafscope.survey.checks import records
-from leafscope.survey.checks.close_up import proposed_dots, view_around, within
+from leafscope.survey.checks.close_up import dots_in, look_closely, view_around, within
 from leafscope.survey.checks.progress import Progress, next_plot
 from leafscope.survey.checks.records import StoredSquare
 from leafscope.survey.checks.session import SpotChecks, finished_result
 from leafscope.survey.checks.squares import region_of
+from leafscope.survey.counting.shoot_model import counted
 from leafscope.survey.result import PhotoResult, PlotResult, SurveyResult
-from leafscope.survey.stored import read_survey
-from leafscope.web.errors import NotFoundError
+from leafscope.survey.stored import boxes_of, read_survey
+from leafscope.web.errors import ConflictError, NotFoundError
 from leafscope.web.files.pictures import as_jpeg
 from leafscope.web.rendering import page
 from leafscope.web.schemas import Id
@@ -80,8 +81,9 @@ def begin_checks(station: Here, survey_id: Id) -> dict[str, Any]:
     """Draw the squares, unless they are drawn, and give the id of the `next`: null when done."""
     with _checks(station, survey_id) as checks:
         if not records.is_drawn(checks.store, checks.result.run_id):
-            card = station.surveying.model_of(checks.result).card
-            checks.draw(card, checks.result.settings.seed)
+            if (model := station.surveying.model_of(checks.result)) is None:
+                raise ConflictError(Message("survey.model-gone", model=checks.result.model.title))
+            checks.draw(model.card, checks.result.settings.seed)
         square = checks.next_square()
     return {"next": square.id if square else None}
 
@@ -93,9 +95,9 @@ async def show_square(station: Here, survey_id: Id, square_id: Id) -> dict[str, 
     def described() -> dict[str, Any]:
         with _checks(station, survey_id) as checks:
             square = _square(checks, square_id)
-        photo, ground = checks.place_of(square)
-        view = view_around(square.square, photo)
-        proposed = _proposed(station, checks, photo, view)
+            photo, ground = checks.place_of(square)
+            view = view_around(square.square, photo)
+            proposed = dots_in(view, _shoots(station, checks, photo, view))
         is_inside = square.square.holds(proposed, ground)
         parts = shapely.get_parts(shapely.box(*square.square.box) & region_of(ground, photo))
         return {
@@ -169,7 +171,11 @@ def _pixels(station: Station, checks: SpotChecks, photo: PhotoResult) -> Pixels:
     return read_image(station.surveying.photo_file(checks.result, photo))
 
 
-def _proposed(station: Station, checks: SpotChecks, photo: PhotoResult, view: Floats) -> Floats:
-    used, pixels = checks.result.model, _pixels(station, checks, photo)
-    detector = Detector(station.surveying.model_of(checks.result), confidence=used.confidence)
-    return proposed_dots(detector, pixels, photo, view, used.classes)
+def _shoots(station: Station, checks: SpotChecks, photo: PhotoResult, view: Floats) -> Floats:
+    used, model = checks.result.model, station.surveying.model_of(checks.result)
+    if model is None:
+        # Checks that were begun outlast an upgrade, with the survey's own boxes.
+        stored = boxes_of(checks.store, checks.result.run_id, photo.name)
+        return counted(stored, used.confidence).boxes
+    detector = Detector(model, confidence=used.confidence)
+    return look_closely(detector, _pixels(station, checks, photo), photo, view, used.classes)

@@ -111,10 +111,10 @@ class Surveying:
         given = survey.run.settings.get("model")
         return self._name_of(survey.model) or (given if given in self._models.names else None)
 
-    def model_of(self, result: SurveyResult) -> LoadedModel:
-        if (name := self._name_of(result.model)) is None:
-            raise ConflictError(Message("survey.model-gone", model=result.model.title))
-        return self._models.model(name)
+    def model_of(self, result: SurveyResult) -> LoadedModel | None:
+        """None if it has been replaced, or is not offered here."""
+        name = self._name_of(result.model)
+        return self._models.model(name) if name else None
 
     def _name_of(self, used: ModelUsed) -> str | None:
         """The offered model that has the very same bytes."""
