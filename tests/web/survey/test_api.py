@@ -153,7 +153,7 @@ def test_spot_checks_that_were_begun_go_on_when_the_model_is_replaced(served, op
     write_shoot_model(Path(models.cells), held_out_counts=())
     for _ in range(2):
         finished_survey(served, folder=str(options.folders[0]))
-    begun, other = "/api/surveys/1/checks", "/api/surveys/2/checks"
+    begun, other = (f"/api/surveys/{each['id']}/checks" for each in served.json("/api/surveys"))
     square = f"{begun}/{served.http.post(begun).json()['next']}"
     write_shoot_model(Path(models.cells), confidence=0.1)
     dots = served.json(square)["dots"]
