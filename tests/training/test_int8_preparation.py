@@ -30,12 +30,22 @@ class Uneven(nn.Sequential):
         return super().forward(pixels.float().permute(0, 3, 1, 2) / 255)
 
 
-@pytest.fixture
-def model():
+class UnevenSum(Uneven):
+    def forward(self, pixels):
+        x = self[0](pixels.float().permute(0, 3, 1, 2) / 255)
+        return self[6](x + self[4](x.relu()))
+
+
+def exported(network):
     file, example = io.BytesIO(), (torch.from_numpy(PICTURES[0][None]),)
     with pytest.warns(DeprecationWarning):
-        torch.onnx.export(Uneven(), example, file, input_names=["pixels"], dynamo=False)
+        torch.onnx.export(network, example, file, input_names=["pixels"], dynamo=False)
     return onnx.load_from_string(file.getvalue())
+
+
+@pytest.fixture
+def model():
+    return exported(Uneven())
 
 
 def outputs(model):
@@ -53,6 +63,18 @@ def test_equalising_evens_out_the_channels_and_changes_no_output(model):
     np.testing.assert_allclose(outputs(model), before, atol=1e-5)
     strengths = kernels(model)[0].sum(axis=(1, 2, 3))
     assert strengths.max() / strengths.min() < 2
+
+
+def test_channels_are_evened_out_on_both_sides_of_a_sum():
+    network = UnevenSum()
+    network[4] = nn.Conv2d(8, 8, 3, padding=1, groups=8)
+    network[6] = nn.Conv2d(8, 8, 3, groups=8)
+    model = exported(network)
+    before = outputs(model)
+    equalise(model, PICTURES)
+    np.testing.assert_allclose(outputs(model), before, atol=1e-5)
+    strengths = kernels(model)[0].sum(axis=(1, 2, 3))
+    assert strengths.max() / strengths.min() < 3
 
 
 def test_a_dead_channel_is_dropped_back_through_a_depthwise_convolution(model):

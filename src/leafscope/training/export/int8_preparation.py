@@ -1,7 +1,7 @@
 """Changing a float graph so that it loses less to INT8, and does no needless work."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,17 @@ WEIGHT_LEVELS = 64
 # A channel that these pictures hardly excite may still be excited by others.
 _LEAST_SHARE = 0.02
 _PATCHES_A_SIDE = 12
+_PASSING = ("Relu", "Add")
+"""A positive factor for each channel passes through these."""
 
 
 @dataclass(frozen=True)
 class _Link:
-    """A map that one convolution writes and only convolutions read."""
+    """Maps that share their channels, through sums and ReLUs, between convolutions alone."""
 
-    name: str
-    writer: NodeProto
+    maps: list[str]
+    """Those that are rounded: a ReLU is done before that."""
+    writers: list[NodeProto]
     readers: list[NodeProto]
 
 
@@ -34,6 +37,7 @@ class _Graph:
         self._model = model
         self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
         self._readers: dict[str, list[NodeProto]] = defaultdict(list)
+        self._writers = {name: node for node in model.graph.node for name in node.output}
         for node in model.graph.node:
             for name in node.input:
                 self._readers[name].append(node)
@@ -50,13 +54,20 @@ class _Graph:
         return node.op_type == "Conv" and all(own)
 
     def links(self) -> Iterator[_Link]:
-        for writer in self.convolutions:
-            name = writer.output[0]
-            if [node.op_type for node in self._readers[name]] == ["Relu"]:
-                name = self._readers[name][0].output[0]
-            readers = self._readers[name]
-            if readers and all(map(self._owns_its_weights, readers)):
-                yield _Link(name, writer, readers)
+        for first in self.convolutions:
+            names = [first.output[0]]
+            for name in names:
+                for node in (self._writers.get(name), *self._readers[name]):
+                    if node and node.op_type in _PASSING:
+                        names += sorted({*node.input, *node.output} - {*names})
+            if not all(name in self._writers and self._readers[name] for name in names):
+                continue
+            writers = _convolving(self._writers[name] for name in names)
+            readers = _convolving(node for name in names for node in self._readers[name])
+            is_first = first is next(node for node in self.convolutions if node in writers)
+            if is_first and all(map(self._owns_its_weights, writers + readers)):
+                maps = [n for n in names if [r.op_type for r in self._readers[n]] != ["Relu"]]
+                yield _Link(maps, writers, readers)
 
     def probe(
         self, maps: set[str], pictures: Sequence[Pixels], measure: Callable[[str, Floats], Floats]
@@ -75,22 +86,27 @@ class _Graph:
         return means
 
 
+def _convolving(nodes: Iterable[NodeProto]) -> list[NodeProto]:
+    return [node for node in nodes if node.op_type not in _PASSING]
+
+
 def drop_dead_channels(model: onnx.ModelProto) -> None:
     """Leave out the channels that pruning has made zero for every picture."""
     graph = _Graph(model)
-    links = {link.name: link for link in graph.links()}
+    links = {link.maps[0]: link for link in graph.links() if len(link.writers) == 1}
     for link in links.values():
-        weights = link.writer.input[1:]
+        (writer,) = link.writers
+        weights = writer.input[1:]
         alive = np.any([graph[name].reshape(len(graph[name]), -1).any(1) for name in weights], 0)
         if alive.all() or not alive.any() or any(_groups(r).i > 1 for r in link.readers):
             continue
-        if (groups := _groups(link.writer)).i > 1:
+        if (groups := _groups(writer)).i > 1:
             # A depthwise convolution passes its channels on from the one before, which loses them.
-            source = links.get(link.writer.input[0])
-            is_chain = source and len(source.readers) == 1 and _groups(source.writer).i == 1
+            source = links.get(writer.input[0])
+            is_chain = source and len(source.readers) == 1 and _groups(source.writers[0]).i == 1
             if not source or not is_chain or groups.i != len(alive):
                 continue
-            weights, groups.i = [*weights, *source.writer.input[1:]], int(alive.sum())
+            weights, groups.i = [*weights, *source.writers[0].input[1:]], int(alive.sum())
         for name in weights:
             graph[name] = graph[name][alive]
         for reader in link.readers:
@@ -106,7 +122,7 @@ def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
     """Even out the ranges of each map's channels, since INT8 gives them all one step.
 
     A channel is scaled down and its readers' weights for it up. In float that changes nothing,
-    because a ReLU lets a positive factor through.
+    because ReLUs and sums let a positive factor through.
     """
     graph = _Graph(model)
 
@@ -114,9 +130,11 @@ def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
         graph[name] = (graph[name].swapaxes(axis, -1) * factors).swapaxes(axis, -1)
 
     links = list(graph.links())
-    peaks = graph.probe({link.name for link in links}, pictures, lambda _, x: abs(x).max((0, 2, 3)))
+    maps = {name for link in links for name in link.maps}
+    peaks = graph.probe(maps, pictures, lambda _, x: abs(x).max((0, 2, 3)))
     for link in links:
-        factors, kernels = _shares(peaks[link.name]), [reader.input[1] for reader in link.readers]
+        factors = _shares(np.max([peaks[name] for name in link.maps], axis=0))
+        kernels = [reader.input[1] for reader in link.readers]
         dense = [name for name in kernels if graph[name].shape[1] == len(factors)]
         depthwise = [name for name in kernels if graph[name].shape[:2] == (len(factors), 1)]
         if len(dense) + len(depthwise) != len(kernels):
@@ -125,7 +143,7 @@ def equalise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> None:
             # A depthwise kernel has a step for each channel. A dense one must share the burden.
             uses = np.max([_use_of_inputs(graph[name]) for name in dense], axis=0)
             factors = np.sqrt(factors / _shares(uses))
-        for name in link.writer.input[1:]:
+        for name in (name for writer in link.writers for name in writer.input[1:]):
             scale(name, 1 / factors, 0)
         for name in kernels:
             scale(name, factors, 1 if name in dense else 0)
