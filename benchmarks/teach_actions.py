@@ -45,18 +45,27 @@ def box_under(point, candidates, labels):
     return boxes[np.argmax(worth * is_free)] if is_free.any() else None
 
 
-def correct(truth, proposed, candidates, actions):
-    """The labels as the person leaves them. The editor shows what a click would take."""
+def correct(truth, proposed, candidates):
+    """The labels as the person leaves them, and the actions that this took."""
+    actions = Counter()
     fits = pair_up(as_detections(proposed, truth.names), truth, np.array([GOOD_ENOUGH]))[0]
     labels = [label for label, fit in zip(proposed, fits, strict=True) if fit >= 0]
     actions["deletions"] += len(proposed) - len(labels)
     for box in np.delete(truth.boxes, fits[fits >= 0], axis=0):
+        # The editor shows beforehand what a click would take.
         offered = box_under(centres(box), candidates, labels)
         is_taken = offered is not None and iou(offered, box) >= GOOD_ENOUGH
         actions["clicks" if is_taken else "drags"] += 1
         labels.append(Label(name=truth.names[0], box=(offered if is_taken else box).tolist()))
-    actions["finishes"] += 1
-    return labels
+    actions.update(finishes=1, boxes=len(labels))
+    return labels, actions
+
+
+def quickest(truth, proposed, candidates):
+    """Where most proposals are wrong, one press deletes them all."""
+    labels, actions = correct(truth, [], candidates)
+    afresh = labels, actions + Counter(deletions=1)
+    return min(correct(truth, proposed, candidates), afresh, key=lambda way: way[1].total())
 
 
 class Person:
@@ -77,7 +86,8 @@ class Person:
             square = read_square(store, next_square(store, project.id, key))
             seen = proposer.propose(store, project, square) if proposer else None
             shown = (seen.sure, seen.candidates) if seen else ([], [])
-            labels = correct(self._truths[square.name], *shown, actions)
+            labels, taken = quickest(self._truths[square.name], *shown)
+            actions.update(taken)
             save_labels(store, square.id, square.version, labels, "finished")
 
     def train(self):
@@ -95,7 +105,7 @@ class Person:
 
 def show(way, pictures, actions, map50):
     counts = [actions[kind] for kind in ("drags", "clicks", "deletions", "finishes")]
-    cells = [way, pictures, *counts, sum(counts), f"{map50:.3f}", f"{time.process_time():.0f}"]
+    cells = [way, pictures, actions["boxes"], *counts, sum(counts), f"{map50:.3f}"]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
@@ -111,7 +121,7 @@ def main():
     asked = parser.parse_args()
     if asked.cpu_clock:
         time.monotonic = time.process_time
-    print("| proposals | pictures | drags | clicks | deletions | finishes | all | mAP50 | CPU s |")
+    print("| proposals | pictures | boxes | drags | clicks | deletions | finishes | all | mAP50 |")
     with tempfile.TemporaryDirectory() as scratch:
         for way in asked.ways:
             folder, actions, proposer = (asked.out or Path(scratch)) / way, Counter(), None

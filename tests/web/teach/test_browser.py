@@ -16,6 +16,13 @@ def hand(page, served):
     return Hand(page)
 
 
+def test_one_key_deletes_the_proposals_and_spares_what_was_drawn(hand, page, served):
+    hand.drag((200, 150), (100, 100))
+    page.keyboard.press("d")
+    hand.wait_until_saved()
+    assert stored_boxes(served, 1) == [(MARKUP, [100, 100, 200, 150])]
+
+
 def test_boxes_are_drawn_taken_moved_resized_reclassed_and_deleted_by_mouse(hand, page, served):
     hand.click(80, 16)
     hand.click(16, 16, button="right")

@@ -102,7 +102,8 @@ export class Editor extends EventTarget {
   }
 
   removeProposals() {
-    this.#keep(this.sheet.labels.filter((label) => !label.proposed));
+    const checked = this.sheet.labels.filter((label) => !label.proposed);
+    if (checked.length < this.sheet.labels.length) this.#keep(checked);
   }
 
   /** Selects the next or the previous box, from left to right. */

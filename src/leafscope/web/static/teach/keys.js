@@ -32,6 +32,7 @@ export function listenToKeys(editor, commands) {
     delete: commands.remove,
     backspace: commands.remove,
     x: commands.remove,
+    d: commands["remove-proposals"],
     escape: () => editor.select(null),
     " ": ({ shiftKey }) => editor.click(aim(), shiftKey) || editor.addUsual(aim()),
     a: () => editor.addUsual(aim()),
