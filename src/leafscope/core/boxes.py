@@ -21,8 +21,20 @@ def centres(boxes: Floats) -> Floats:
 
 
 def area(boxes: Floats) -> Floats:
-    lengths = sides(boxes)
-    return lengths[..., 0] * lengths[..., 1]
+    return _span(boxes[..., 0], boxes[..., 2]) * _span(boxes[..., 1], boxes[..., 3])
+
+
+def _span(start: Floats, end: Floats) -> Floats:
+    return np.maximum(end - start, 0)
+
+
+def _shared_area(a: Floats, b: Floats) -> Floats:
+    # Side by side, since NumPy is several times slower over an axis of two.
+    width, height = (
+        _span(np.maximum(a[..., n], b[..., n]), np.minimum(a[..., n + 2], b[..., n + 2]))
+        for n in (0, 1)
+    )
+    return width * height
 
 
 def intersect(a: Floats, b: Floats) -> Floats:
@@ -32,14 +44,14 @@ def intersect(a: Floats, b: Floats) -> Floats:
 
 
 def iou(a: Floats, b: Floats) -> Floats:
-    shared = area(intersect(a, b))
+    shared = _shared_area(a, b)
     ratio: Floats = shared / np.maximum(area(a) + area(b) - shared, _TINY)
     return ratio
 
 
 def share_inside(a: Floats, b: Floats) -> Floats:
     """How much of `a` lies inside `b`, from 0 to 1."""
-    share: Floats = area(intersect(a, b)) / np.maximum(area(a), _TINY)
+    share: Floats = _shared_area(a, b) / np.maximum(area(a), _TINY)
     return share
 
 

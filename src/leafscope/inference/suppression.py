@@ -25,7 +25,7 @@ def suppress(boxes: Floats, scores: Floats, groups: Ints, limit: float) -> Ints:
 def _survivors(boxes: Floats, groups: Ints, limit: float) -> Ints:
     """For boxes in falling order of score."""
     better, worse = nearby_pairs(boxes, groups)
-    overlapping = iou(boxes[better], boxes[worse]) > limit
+    overlapping = iou(boxes.take(better, 0), boxes.take(worse, 0)) > limit
     better, worse = better[overlapping], worse[overlapping]
     alive = np.ones(len(boxes), bool)
     while len(better):
