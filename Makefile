@@ -15,8 +15,9 @@ test: .venv/.dev
 	$(BIN)/lint-imports
 	$(PYTEST)
 
+# Merely importing the ignored tests would load PyTorch.
 quick: .venv/.dev
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow' $(addprefix --ignore=tests/,cli faults networks released training web)
 
 bench: .venv/.dev .venv-peers/.ready
 	$(BIN)/python benchmarks/against_peers.py $(BENCH)

@@ -18,7 +18,8 @@ SLOW_FIXTURES = {"browser", "leafscope", "shared_data", "trained"}
 SLOW_PLACES = {
     *("cli", "faults", "networks", "released", "training", "web", "test_guides.py"),
     *("test_blindness.py", "test_cuts.py", "test_going_on.py", "test_job.py", "test_pictures.py"),
-    *("test_command.py", "test_loading.py"),
+    *("test_command.py", "test_commands.py", "test_loading.py", "test_detector.py"),
+    *("test_bundled_model.py", "test_formats.py", "test_splitting.py", "test_nozzles.py"),
     *("test_live.py", "test_mqtt.py", "test_samba.py", "test_unattended.py", "test_watch.py"),
 }
 
