@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leafscope.core.detections import Detections
 from leafscope.core.images import read_image
 from leafscope.core.outputs import atomic_path
 from leafscope.core.resizing import resize
@@ -55,7 +56,7 @@ def _scored(file: Path, session: Session) -> ModelCard:
     else:
         session.save_held_out(splits["val"], preds["val"])
     card = with_look(session.plan.card, session.train)
-    boxes = {
+    boxes: dict[str, tuple[list[Detections], list[Detections]]] = {
         name: (preds[name], [sample.as_detections(card.names) for sample in splits[name]])
         for name in ("val", "test")
         if name in preds

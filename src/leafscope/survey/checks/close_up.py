@@ -38,7 +38,8 @@ def look_closely(
     piece = np.ascontiguousarray(pixels[y1:y2, x1:x2])
     found = detector(piece, scale=photo.resampling, thorough=True)
     counted = np.isin(np.array(found.names)[found.classes], classes)
-    return found.boxes[counted] + np.array([x1, y1, x1, y1])
+    boxes: Floats = found.boxes[counted] + np.array([x1, y1, x1, y1])
+    return boxes
 
 
 def dots_in(view: Floats, boxes: Floats) -> Floats:
