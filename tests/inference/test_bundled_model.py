@@ -13,9 +13,9 @@ import pytest
 
 from leafscope import Detector
 from leafscope.core.boxes import iou
-from leafscope.inference.engines import openvino_cpu
-from leafscope.inference.engines.choosing import ENGINES
+from leafscope.inference.engines.choosing import usable_engines
 from leafscope.inference.model_file import BUNDLED, Tiling
+from tests.systems import needs_openvino
 
 PINNED = Path(__file__).with_name("tea-shoots-boxes.json")
 FLOAT_MODEL = BUNDLED / "tea-shoots.fp16.onnx"
@@ -60,7 +60,7 @@ def test_the_float_model_gives_the_pinned_boxes():
     assert np.mean(iou(boxes[:, None], found.boxes).max(axis=1) > 0.97) >= 0.9
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", usable_engines())
 def test_the_int8_model_is_the_pinned_file_and_gives_nearly_those_boxes(engine):
     """Each engine and CPU rounds INT8 in its own way, which moves a score by a few hundredths."""
     found, (digest, boxes, scores) = boxes_of("tea-shoots", engine), pinned()
@@ -70,8 +70,10 @@ def test_the_int8_model_is_the_pinned_file_and_gives_nearly_those_boxes(engine):
     assert np.median(abs(scores - found.scores[overlaps.argmax(axis=1)])) < 0.08
 
 
+@needs_openvino
 def test_compiling_for_a_shape_that_keeps_coming_changes_no_box(monkeypatch):
-    monkeypatch.setattr(openvino_cpu, "PIXELS_BEFORE_COMPILING", 500_000)
+    limit = "leafscope.inference.engines.openvino_cpu.PIXELS_BEFORE_COMPILING"
+    monkeypatch.setattr(limit, 500_000)
     detector, pixels = Detector(confidence=0.05, engine="openvino"), drawn_bush()
     before, after = detector(pixels), detector(pixels)
     assert list(detector.model.engine._compiled) == [(True, (1, 640, 672, 3))]

@@ -10,10 +10,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from leafscope import Detector, LeafscopeError
 from leafscope.inference.engines import choosing
-from leafscope.inference.engines.choosing import ENGINES
-from leafscope.inference.engines.compiled_cache import MOST_KEPT
+from leafscope.inference.engines.choosing import usable_engines
 from leafscope.inference.engines.nvidia import PROVIDERS, NvidiaEngine
 from leafscope.simulate.canopy import draw_canopy
+from tests.systems import needs_openvino
 
 
 def foreign_model(path, rows, **metadata):
@@ -48,7 +48,7 @@ BY_CELL = np.transpose(
 FINAL = [(10, 5, 30, 15, 0.75, 1), (0, 0, 0, 0, 0, 0)]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", usable_engines())
 @pytest.mark.parametrize(
     ("rows", "metadata"),
     [(BY_CELL, {}), (FINAL, {"end2end": "True"}), (FINAL, {"args": "{'nms': True}"})],
@@ -78,7 +78,7 @@ def test_a_model_that_cannot_be_run_says_why(tmp_path, metadata, message):
         Detector(foreign_model(tmp_path / "m.onnx", BY_CELL, **metadata))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", usable_engines())
 @pytest.mark.parametrize("content", [b"", b"not a model"])
 def test_a_file_that_is_no_model_says_so(tmp_path, engine, content):
     (tmp_path / "m.onnx").write_bytes(content)
@@ -86,7 +86,8 @@ def test_a_file_that_is_no_model_says_so(tmp_path, engine, content):
         Detector(tmp_path / "m.onnx", engine=engine)
 
 
-@pytest.mark.parametrize("slow", ENGINES)
+@needs_openvino
+@pytest.mark.parametrize("slow", usable_engines())
 def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow):
     model, real = foreign_model(tmp_path / "m.onnx", BY_CELL, slow=slow), choosing.open_engine
     opened = []
@@ -100,21 +101,34 @@ def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow)
     monkeypatch.setattr(choosing, "open_engine", hobbled)
     first, second = (choosing.choose_engine(model, "cpu", None).name for _ in range(2))
     assert first == second != slow
-    assert opened == [*ENGINES, first]
+    assert opened == [*usable_engines(), first]
 
 
+@pytest.mark.parametrize("machine", ["aarch64", "arm64", "ARM64"])
+def test_openvino_is_not_used_on_arm_even_where_it_is_installed(monkeypatch, machine):
+    Detector("demo-shoots")  # The winner of this race is remembered.
+    monkeypatch.setattr(choosing.platform, "machine", lambda: machine)
+    assert Detector("demo-shoots").model.engine.name == "onnxruntime"
+    with pytest.raises(LeafscopeError, match="no engine named openvino"):
+        Detector("demo-shoots", engine="openvino")
+
+
+@needs_openvino
 def test_a_damaged_record_of_the_faster_engine_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("LEAFSCOPE_CACHE", str(tmp_path))
     model = foreign_model(tmp_path / "m.onnx", BY_CELL)
     Detector(model)
     (verdict,) = (tmp_path / "engines").iterdir()
     verdict.write_bytes(b"\xff\xfe\x00 no text")
-    assert len(Detector(model)(RED_PHOTO)) == 1 and verdict.read_text() in ENGINES
+    assert len(Detector(model)(RED_PHOTO)) == 1 and verdict.read_text() in usable_engines()
 
 
+@needs_openvino
 def test_a_compiled_model_is_kept_and_a_damaged_or_unwritable_cache_does_no_harm(
     tmp_path, monkeypatch
 ):
+    from leafscope.inference.engines.compiled_cache import MOST_KEPT
+
     def found(cache):
         monkeypatch.setenv("LEAFSCOPE_CACHE", str(cache))
         return Detector("demo-shoots", engine="openvino")(photo).as_records()

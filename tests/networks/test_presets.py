@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from leafscope.inference.engines.choosing import ENGINES, open_engine
+from leafscope.inference.engines.choosing import open_engine, usable_engines
 from leafscope.networks.blocks.convolution import Fusable, fuse
 from leafscope.networks.choosing import choose_network
 from leafscope.networks.cost import cost_of
@@ -91,7 +91,9 @@ def test_it_exports_and_both_engines_agree_with_pytorch(name, tmp_path):
     graph = to_onnx(network)
     assert {node.op_type for node in graph.graph.node} <= GPU_OPERATORS
     (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
-    runners = [open_engine(e, tmp_path / "m.onnx", exact=True).runner(alone=True) for e in ENGINES]
+    runners = [
+        open_engine(e, tmp_path / "m.onnx", exact=True).runner(alone=True) for e in usable_engines()
+    ]
     for pixels in (noise(1, 128, 128), noise(3, 96, 64)):
         with torch.no_grad():
             levels = network.head(network.levels(pixels))

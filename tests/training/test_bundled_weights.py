@@ -8,7 +8,7 @@ import pytest
 from leafscope import Detector, LeafscopeError
 from leafscope.core.boxes import iou
 from leafscope.evaluation.job import evaluate
-from leafscope.inference.engines.choosing import ENGINES
+from leafscope.inference.engines.choosing import usable_engines
 from leafscope.inference.model_file import BUNDLED
 from leafscope.simulate.canopy import write_training_set
 from leafscope.training.export import precision
@@ -41,6 +41,6 @@ def test_the_default_network_learns_on_from_them_and_exports_to_int8(tmp_path, m
     assert precision.export(run, int8, "int8", None).scores["test"]["map50"] > before - 0.05
     photo = next((data / "test/images").iterdir())
     expected = Detector(run)(photo)
-    for engine in ENGINES:
+    for engine in usable_engines():
         found = Detector(int8, confidence=0.05, engine=engine)(photo)
         assert np.median(iou(expected.boxes[:, None], found.boxes).max(axis=1)) > 0.85

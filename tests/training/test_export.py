@@ -4,7 +4,7 @@ import torch
 
 from leafscope import Detector, LeafscopeError
 from leafscope.core.boxes import iou
-from leafscope.inference.engines.choosing import ENGINES
+from leafscope.inference.engines.choosing import usable_engines
 from leafscope.training.export import precision
 from leafscope.training.export.exporting import check_export
 from leafscope.training.export.fake_quantisation import round_like_int8
@@ -25,7 +25,7 @@ def test_each_precision_finds_the_same_objects_on_both_engines(
     assert out.stat().st_size < share * (trained / "model.onnx").stat().st_size
     photo = shapes / "test/images/test0.png"
     expected = Detector(trained)(photo)
-    for engine in ENGINES:
+    for engine in usable_engines():
         found = Detector(out, engine=engine)(photo)
         assert found.counts() == expected.counts()
         assert iou(found.boxes[:, None], expected.boxes).max(axis=1).min() > 0.85

@@ -25,7 +25,7 @@ def benchmark(
     Example: leafscope benchmark DJI_0001.JPG
     """
     from leafscope.core.images import write_image
-    from leafscope.inference.engines.choosing import installed_engines
+    from leafscope.inference.engines.choosing import usable_engines
     from leafscope.inference.timing import time_detection
     from leafscope.simulate.canopy import draw_canopy
 
@@ -36,7 +36,7 @@ def benchmark(
             write_image(photo, draw_canopy(5472, 3648, 900).pixels)
         timings = [
             asdict(time_detection(model, photo, device=device, engine=engine, repeats=repeats))
-            for engine in (installed_engines() if device == "cpu" else ["onnxruntime"])
+            for engine in (usable_engines() if device == "cpu" else ["onnxruntime"])
         ]
     if as_json:
         show_json(timings)

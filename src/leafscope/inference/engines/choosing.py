@@ -15,15 +15,17 @@ from leafscope.core.messages import Message
 from leafscope.core.outputs import write_text
 from leafscope.inference.engines.base import FileEngine, usable_cores
 
-ENGINES = ("openvino", "onnxruntime")
 GPUS = ("cuda", "tensorrt")
 # One short race is noisy and its result is kept, so the usual winner has a head start.
 _HEAD_START = 1.3
 _RACE_SECONDS = 0.2
 
 
-def installed_engines() -> list[str]:
-    return [name for name in ENGINES if util.find_spec(name)]
+def usable_engines() -> list[str]:
+    # On ARM, OpenVINO computes some INT8 models wrongly and cannot compile others.
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    names = ["openvino", "onnxruntime"] if is_x86 else ["onnxruntime"]
+    return [name for name in names if util.find_spec(name)]
 
 
 def open_engine(name: str, path: Path, *, exact: bool = False) -> FileEngine:
@@ -48,16 +50,16 @@ def choose_engine(path: Path, device: str, engine: str | None) -> FileEngine:
         if engine not in (None, "onnxruntime"):
             raise LeafscopeError(Message("inference.gpu-engine", device=device, engine=engine))
         return open_engine(device, path)
-    installed = installed_engines()
-    if engine and engine not in installed:
-        raise LeafscopeError(Message("inference.no-engine", name=engine, engines=installed))
-    if engine or len(installed) == 1:
-        return open_engine(engine or installed[0], path)
+    usable = usable_engines()
+    if engine and engine not in usable:
+        raise LeafscopeError(Message("inference.no-engine", name=engine, engines=usable))
+    if engine or len(usable) == 1:
+        return open_engine(engine or usable[0], path)
 
     verdict = _verdict_file(path)
     if remembered := _remembered(verdict):
         return open_engine(remembered, path)
-    usual, other = (open_engine(name, path) for name in ENGINES)
+    usual, other = (open_engine(name, path) for name in usable)
     usual_seconds, other_seconds = _race(usual, other)
     winner = other if other_seconds * _HEAD_START < usual_seconds else usual
     with suppress(OSError):  # With nowhere to write, the race is run each time.
@@ -68,7 +70,7 @@ def choose_engine(path: Path, device: str, engine: str | None) -> FileEngine:
 def _remembered(verdict: Path) -> str | None:
     with suppress(OSError):
         stored = verdict.read_bytes()
-        return next((name for name in ENGINES if name.encode() == stored), None)
+        return next((name for name in usable_engines() if name.encode() == stored), None)
     return None
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from leafscope.core.arrays import Floats, Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
-from leafscope.inference.engines.choosing import ENGINES, open_engine
+from leafscope.inference.engines.choosing import open_engine, usable_engines
 from leafscope.inference.model_file import FORMAT_VERSION, METADATA_KEY, ModelCard
 from leafscope.networks.blocks.convolution import fuse
 from leafscope.networks.network import Network
@@ -69,7 +69,7 @@ def write_model(graph: onnx.ModelProto, card: ModelCard, path: Path) -> None:
 def check_export(path: Path, network: Network, batch: Pixels) -> None:
     """Raise unless every engine gives what PyTorch gives for these pictures."""
     expected = TorchEngine(network).runner(alone=True)(batch)
-    for name in ENGINES:
+    for name in usable_engines():
         outputs = open_engine(name, path, exact=True).runner(alone=True)(batch)
         for got, wanted in zip(_by_cell(outputs), expected, strict=True):
             gap = np.abs(got - wanted).max() if got.shape == wanted.shape else np.inf
