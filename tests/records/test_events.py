@@ -17,6 +17,7 @@ from leafscope.records.events import Event, iso_time, read_events, read_gaps, tr
 from leafscope.records.held_run import HeldRun
 from leafscope.records.journal import Journal
 from leafscope.records.store import default_store_path, open_store
+from tests.systems import posix_only
 
 
 @pytest.fixture
@@ -92,6 +93,7 @@ def test_a_camera_is_heard_while_the_store_is_locked_and_a_crash_then_loses_noth
     assert filed(live.out) == stored() == heard
 
 
+@posix_only
 @pytest.mark.parametrize("pattern", ["records.sqlite", "records.sqlite*"])
 def test_two_cameras_put_their_events_back_into_a_deleted_store(live, pattern):
     other, news = replace(live, identity="other", out=live.out.with_name("other")), []
@@ -144,7 +146,15 @@ def test_an_outage_counts_as_a_gap_before_it_has_ended_and_keeps_its_code(asked)
     assert Voice("zh").say(Message.from_json(gap["reason"])) == "相机故障（Timeout）"
 
 
-def test_a_version_1_camera_loses_its_token_and_its_gap_from_1970_and_keeps_its_run(live):
+def test_a_version_1_camera_loses_its_token_and_its_gap_from_1970_and_keeps_its_run(
+    live, monkeypatch
+):
+    def connect_as_on_windows(*arguments, connect=sqlite3.connect, **options):
+        store = connect(*arguments, **options)
+        store.execute("PRAGMA secure_delete = OFF")  # Debian builds SQLite with it on.
+        return store
+
+    monkeypatch.setattr(sqlite3, "connect", connect_as_on_windows)
     label, now = "http://camera.invalid/t0ken/zm?monitor=***", 1.8e9
     gaps = [(now - 65, now - 60, f"{label}: Not Found"), (30, now, "leafscope was not running")]
     with closing(sqlite3.connect(default_store_path())) as old, old:

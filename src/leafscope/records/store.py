@@ -73,6 +73,8 @@ def _upgrade(store: sqlite3.Connection, path: Path) -> None:
     """In one transaction, so that a kill leaves the old version whole."""
     if _version(store, path) == FORMAT_VERSION:
         return  # With no write lock taken, a reader never waits for a writer.
+    # An old version may hold secrets, and most builds of SQLite leave deleted rows in the file.
+    store.execute("PRAGMA secure_delete = ON")
     with transaction(store):
         for step in range(_version(store, path) + 1, FORMAT_VERSION + 1):
             for script in sorted((_SCHEMA / str(step)).glob("*.*")):
