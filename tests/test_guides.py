@@ -129,7 +129,7 @@ def signals_restored():
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_work_in_their_order(page, examples, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "home"))
-    Path("runs/first").symlink_to(trained)
+    shutil.copytree(trained, "runs/first")
     for line in commands_of(page):
         words = parse(line)
         if not NOT_RUN.search(line):

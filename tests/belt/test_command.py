@@ -1,10 +1,13 @@
+import errno
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from leafscope.belt.detect_lines import DetectLines
+from leafscope.cli import printing
 from leafscope.core.errors import LeafscopeError
 from leafscope.inference.video.writer import write_video
 from leafscope.simulate.belt import SimulatedBelt
@@ -59,6 +62,18 @@ def test_a_reader_that_leaves_loses_no_verdict_and_no_report(tmp_path):
     assert (tmp_path / "runs/belt/bunches.csv").read_text("utf-8").count("a.jpg") == 9
 
 
+def test_a_broken_pipe_on_windows_is_outlived_and_a_full_disk_is_not(monkeypatch):
+    def fail(code):
+        raise OSError(code, os.strerror(code))
+
+    outlived = []
+    monkeypatch.setattr(printing, "outlive_the_terminal", lambda: outlived.append(True))
+    printing.print_now(fail, errno.EINVAL)
+    with pytest.raises(OSError, match="No space"):
+        printing.print_now(fail, errno.ENOSPC)
+    assert outlived == [True]
+
+
 def test_without_a_model_it_says_how_to_train_one(leafscope):
     assert "leafscope train" in leafscope("belt", "run", "line.mp4", status=2).stderr
 
@@ -68,8 +83,8 @@ def test_a_killed_run_goes_on_and_the_demo_model_counts_right(leafscope, tmp_pat
     write_video(tmp_path / "belt.mp4", belt.frames(), belt.fps)
     arguments = ["belt", "run", "belt.mp4", "--model", "demo-belt", "--json"]
     command = [sys.executable, "-m", "leafscope", *arguments]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        first = process.stdout.readline().decode()
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        first = process.stdout.readline()
         process.kill()
     done = leafscope(*arguments, cwd=tmp_path)
     assert done.stdout.startswith(first)

@@ -33,11 +33,8 @@ from tests.inference.video.rigs import (
     wait_until,
 )
 from tests.records.brokers import Mosquitto
+from tests.systems import posix_only
 from tests.web.rig import bunch, client_of, write_model
-
-posix_only = pytest.mark.skipif(
-    os.name != "posix", reason="it sends signals, or deletes open files"
-)
 
 
 @posix_only

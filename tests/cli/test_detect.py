@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import pytest
+
+from leafscope.inference.engines.choosing import usable_engines
 from PIL import Image
 
 
@@ -61,13 +63,13 @@ def test_detection_needs_no_pytorch_and_training_names_the_extra(shapes, tmp_pat
     assert without_training_extra("detect", shapes / "test/images/test0.png").returncode == 0
     refused = without_training_extra("train", shapes, "--out", tmp_path)
     assert refused.returncode == 2
-    assert refused.stderr.count("\n") == 1 and "pip install '.[train]'" in refused.stderr
+    assert refused.stderr.count("\n") == 1 and 'pip install ".[train]"' in refused.stderr
 
 
 def test_benchmark_times_each_engine(leafscope, trained, shapes):
     photo = shapes / "test/images/test0.png"
     timings = json.loads(leafscope("benchmark", photo, "--model", trained, "--json").stdout)
-    assert [timing["engine"] for timing in timings] == ["openvino", "onnxruntime"]
+    assert [timing["engine"] for timing in timings] == usable_engines()
     assert all(0 < timing["network"] < timing["array_to_boxes"] for timing in timings)
 
 

@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import shutil
 
@@ -8,10 +9,12 @@ from typer.testing import CliRunner
 from leafscope import Detector
 from leafscope.cli.main import app
 from tests.shapes import write_shapes
+from tests.systems import IS_POSIX
 
 
 def test_scores_are_the_cards_whatever_the_order_of_the_classes(leafscope, trained, tmp_path):
-    data = write_shapes(tmp_path / "<b>data", names=("square", "disc"))
+    name = "<b>data" if IS_POSIX else "&lt;data"
+    data = write_shapes(tmp_path / name, names=("square", "disc"))
     rows = [f"test{n}.png;{'<i>rain' if n < 4 else 'sun'}" for n in range(12)]
     (tmp_path / "by.csv").write_text("\n".join(["Photo;weather", *rows]))
     options = "--by", tmp_path / "by.csv", "--out", tmp_path / "out", "--json"
@@ -22,7 +25,7 @@ def test_scores_are_the_cards_whatever_the_order_of_the_classes(leafscope, train
     assert list(result["per_class"]) == ["square", "disc"]
     assert {name: each["images"] for name, each in result["by"].items()} == {"<i>rain": 4, "sun": 8}
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "&lt;i&gt;rain" in page and "&lt;b&gt;data" in page and 'src="http' not in page
+    assert "&lt;i&gt;rain" in page and html.escape(name) in page and 'src="http' not in page
 
 
 def test_a_leaked_photo_is_counted_and_not_scored(leafscope, trained, shapes, tmp_path):

@@ -1,12 +1,14 @@
 import struct
 import zlib
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from leafscope.core.errors import LeafscopeError, UnreadableImageError
-from leafscope.core.images import find_images, read_image, upright_size
+from leafscope.core.images import common_folder, find_images, read_image, upright_size
+from tests.systems import link
 
 RED, GREEN, BLUE, WHITE = (200, 30, 30), (30, 200, 30), (30, 30, 200), (240, 240, 240)
 UPRIGHT = np.kron(np.array([[RED, GREEN], [BLUE, WHITE]]), np.ones((32, 48, 1))).astype(np.uint8)
@@ -132,8 +134,14 @@ def test_litter_is_passed_over_and_each_picture_found_once(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "b" / "loop").symlink_to(tmp_path)
+    link(tmp_path / "b" / "loop", tmp_path)
     named = [tmp_path, tmp_path / "a.png", tmp_path / "._a.png", tmp_path / "Thumbs.db"]
     assert find_images(named) == [tmp_path / "a.png", tmp_path / "b/1.JPG"]
     with pytest.raises(LeafscopeError, match="no such file"):
         find_images([tmp_path / "absent"])
+
+
+def test_photos_on_several_drives_are_refused_by_name():
+    with pytest.raises(LeafscopeError, match=r"several drives \(E:, F:\)"):
+        common_folder(map(PureWindowsPath, ["E:/DCIM/a.jpg", "F:/DCIM/a.jpg"]))
+    assert common_folder([Path("/card/a/1.jpg"), Path("/card/b/1.jpg")]) == Path("/card")

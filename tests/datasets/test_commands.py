@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -8,6 +9,7 @@ from leafscope.datasets.derived.deriving import convert_dataset
 from leafscope.datasets.derived.writing import WRITERS
 from leafscope.datasets.loading.reading import load_dataset
 from tests.datasets.drawn import LINE, contents, labelled, put
+from tests.systems import link
 
 
 def test_every_command_works_and_leaves_its_input_alone(leafscope, unsplit, tmp_path):
@@ -35,10 +37,11 @@ def test_check_names_problems_and_keeps_names_as_text(leafscope, tmp_path):
     put(data / "val" / "lost.txt", LINE)
     put(data / "classes.txt", "<script>[red]$x^\n")
     shown = leafscope("dataset", "check", data, "--out", tmp_path / "report", status=1).stdout
+    shown = shown.replace(os.sep, "/")
     assert "val/lost.txt: it is for the photo lost" in shown
     assert "val/b.jpg: it is in val, and its copy train/a.jpg is in train" in shown
     assert "<script>[red]$x^" in shown
-    page = (tmp_path / "report" / "report.html").read_text()
+    page = (tmp_path / "report" / "report.html").read_text("utf-8")
     assert "&lt;script&gt;[red]" in page
     assert "<script>" not in page
     assert (tmp_path / "report" / "contact-sheet.jpg").is_file()
@@ -46,7 +49,7 @@ def test_check_names_problems_and_keeps_names_as_text(leafscope, tmp_path):
 
 def test_outputs_never_land_on_the_input_or_on_earlier_work(unsplit, tmp_path):
     earlier = put(tmp_path / "earlier" / "notes.txt", "mine")
-    (tmp_path / "link").symlink_to(unsplit)
+    link(tmp_path / "link", unsplit)
     for out in (unsplit, unsplit / "new", tmp_path / "link" / "new", earlier.parent, earlier):
         with pytest.raises(LeafscopeError, match="give another out"):
             convert_dataset(unsplit, out)

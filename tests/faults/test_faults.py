@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.faults.kills import JOBS, Job, Training, kill_and_restart
+from tests.systems import posix_only
 
 
 @dataclass
@@ -30,6 +31,7 @@ def test_random_kills_lose_and_double_nothing(unbroken, tmp_path):
     assert kill_and_restart(unbroken.job, tmp_path, kills, 1, unbroken.outcome, unbroken.seconds)
 
 
+@posix_only
 def test_ctrl_c_and_a_second_process_end_in_a_message_and_intact_data(unbroken, tmp_path):
     job = unbroken.job
     with job.start(tmp_path) as first:

@@ -17,6 +17,7 @@ from leafscope.scout.output.report import write_walk
 from leafscope.scout.walks import read_walk
 from tests.inference.video.rigs import Camera, pan, strip
 from tests.scout.rigs import finder, job_of, rows, scout, walk_plot
+from tests.systems import posix_only
 
 DOTS = [0, 1, 0, 0, 1, 1, 0]
 WALKER = """
@@ -72,7 +73,7 @@ def test_a_failed_walk_says_why_keeps_its_report_and_goes_on(tmp_path):
     assert (result.run, result.photos, result.leaves) == (1, 4, 20)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGKILL", "interrupted"), ("SIGHUP", "done")])
 def test_a_kill_or_a_closed_terminal_loses_no_leaf_that_was_shown(tmp_path, name, status):
     view = strip([0, 1, 1], width=8)

@@ -1,7 +1,6 @@
 import csv
 import itertools
 import json
-import os
 import shutil
 from dataclasses import replace
 
@@ -12,12 +11,16 @@ from leafscope.simulate.flight import Patch, fly, grow_field
 from leafscope.survey.output import report as reports
 from leafscope.survey.output.plot_map import lay_out
 from tests.survey.scenes import dot_job, perfect_survey
+from tests.systems import IS_POSIX
+
+# Windows allows no angle brackets in a name.
+MARKUP_NAME = "<img src=x>.JPG" if IS_POSIX else "&lt;img src=x&gt;.JPG"
 
 
 @pytest.fixture
 def result(photos, field):
-    (photos / "DJI_0001.JPG").rename(photos / "<img src=x>.JPG")
-    (photos / "DJI_0002.JPG").rename(photos / os.fsdecode(b"caf\xe9.JPG"))
+    (photos / "DJI_0001.JPG").rename(photos / MARKUP_NAME)
+    (photos / "DJI_0002.JPG").rename(photos / "caf\udce9.JPG")
     return dot_job(photos, field, shoot_grams=0.5, picker_kg=10, canopy_share=0.5).run()
 
 
@@ -51,7 +54,7 @@ def test_the_report_in_a_browser(result):
         page.goto(report, timeout=120_000)
         assert page.text_content(".headline") == "Pick <b>东坡</b> first."
         assert page.locator(".order p b").all_text_contents() == ["<b>东坡</b>", "=1+1"]
-        assert "<img src=x>.JPG" in page.text_content("details")
+        assert MARKUP_NAME in page.text_content("details")
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert [url for url in requests if not url.startswith("data:")] == [report]
         page.get_by_text("中文").click()

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import av
@@ -114,7 +115,7 @@ def test_labels_that_cannot_be_read_are_named_and_can_follow_when_mended(store, 
     (tmp_path / "set" / "labels" / "a.txt").write_text("0 0.5 half 0.1 0.1\n")
     added = add_folder(store, project, tmp_path / "set", {"images/a.png": noise(0)})
     assert (added.photos, added.labelled) == (1, 0)
-    assert str(added.problems[1]).startswith("labels/a.txt")
+    assert str(added.problems[1]).startswith(f"labels{os.sep}a.txt")
     (tmp_path / "set" / "labels" / "a.txt").write_text("0 0.5 0.5 0.5 0.5\n")
     assert add_folder(store, project, tmp_path / "set").labelled == 1
     assert [s.labels for s in list_squares(store, project.id)] == [(label("leaf", 24, 16, 72, 48),)]

@@ -1,5 +1,6 @@
 """Printing so that no terminal or pipe can hold up a camera, or end its run."""
 
+import errno
 import queue
 import signal
 import sys
@@ -40,7 +41,11 @@ def print_now(write: Callable[[Any], object], value: Any) -> None:
     """Wait for a slow reader, but go on without one that has left."""
     try:
         write(value)
-    except (BrokenPipeError, SystemExit):  # Rich exits on a broken pipe.
+    except SystemExit:  # Rich exits on a broken pipe.
+        outlive_the_terminal()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' broken pipe.
+            raise
         outlive_the_terminal()
 
 

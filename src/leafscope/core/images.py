@@ -90,6 +90,14 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
     return list(found.values())
 
 
+def common_folder(files: Iterable[Path]) -> Path:
+    """The deepest folder that holds them all. The paths must be absolute."""
+    folders = [file.parent for file in files]
+    if len(drives := sorted({folder.drive.upper() for folder in folders})) > 1:
+        raise LeafscopeError(Message("files.several-drives", drives=drives))
+    return Path(os.path.commonpath(folders))
+
+
 def passed_over(paths: Iterable[str | Path]) -> list[Message]:
     """A note for each kind of file in these folders that looks like a picture and is not read."""
     by_suffix = defaultdict(list)

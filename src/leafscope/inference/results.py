@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from leafscope.core.detections import Detections
 from leafscope.core.drawing import annotate
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.images import write_image
+from leafscope.core.images import common_folder, write_image
 from leafscope.core.messages import Message
 from leafscope.core.outputs import atomic_path
 from leafscope.core.tables import csv_rows
@@ -68,7 +67,7 @@ def saving_results(
 
 def _annotated_names(paths: Sequence[Path]) -> dict[Path, Path]:
     """Subfolders are mirrored, since two cards both hold a DJI_0001.JPG. A JPEG keeps its name."""
-    root = os.path.commonpath([path.resolve().parent for path in paths])
+    root = common_folder(path.resolve() for path in paths)
     own = {path: path.resolve().relative_to(root) for path in paths}
     names = {path: name for path, name in own.items() if name.suffix.lower() in (".jpg", ".jpeg")}
     taken = {str(name).lower() for name in names.values()}

@@ -1,7 +1,8 @@
 """Following a folder while photos land in it.
 
 The folder is listed again and again, because a network share sends no word of files that
-another machine writes.
+another machine writes. Times are `perf_counter`, because on Windows `monotonic` can give the same
+value before and after a listing.
 """
 
 import math
@@ -55,7 +56,7 @@ class Watcher:
     ) -> None:
         self._survey, self._stop, self._idle = survey, stop, math.inf if idle is None else idle
         self._seen: dict[Path, _Seen] = {}
-        self._last_change = time.monotonic()
+        self._last_change = time.perf_counter()
         self._next_result = 0.0
         self._has_news = self._is_lost = False
         self.left_uncounted = 0
@@ -67,14 +68,14 @@ class Watcher:
         counted by then is in the survey's `unreadable`.
         """
         while not self._stop.is_set():
-            started = time.monotonic()
+            started = time.perf_counter()
             is_last_look = started - self._last_change >= self._idle
             yield from self._look()
-            pause = max(POLL_SECONDS, (time.monotonic() - started) / _MOST_TIME_ON_LISTING)
+            pause = max(POLL_SECONDS, (time.perf_counter() - started) / _MOST_TIME_ON_LISTING)
             if not self._is_lost:
                 yield from self._count(everything=is_last_look)
                 self._forget_vanished()
-            if self._has_news and time.monotonic() >= self._next_result:
+            if self._has_news and time.perf_counter() >= self._next_result:
                 yield from self._publish()
             elif is_last_look and self._last_change < started:
                 return
@@ -101,11 +102,11 @@ class Watcher:
             return
         self._seen = {path: s for path, s in self._seen.items() if s.stamp == stamps.get(path)}
         for path in sorted(stamps.keys() - self._seen.keys()):
-            self._last_change = now = time.monotonic()
+            self._last_change = now = time.perf_counter()
             self._seen[path] = _Seen(stamps[path], now, now)
 
     def _count(self, *, everything: bool) -> Iterator[Reading]:
-        survey, limit = self._survey, math.inf if everything else time.monotonic()
+        survey, limit = self._survey, math.inf if everything else time.perf_counter()
         if not any(seen.due < limit for seen in self._seen.values()):
             return
         if len(survey.readings) < PHOTOS_CONSIDERED and survey.find_size(sorted(self._seen)):
@@ -116,7 +117,7 @@ class Watcher:
         due.sort(key=lambda path: path not in survey.readings)
         pause = threading.Event()
         for outcome in survey.add(takewhile(lambda _: not pause.is_set(), due)):
-            seen, now = self._seen[outcome.path], time.monotonic()
+            seen, now = self._seen[outcome.path], time.perf_counter()
             # A preallocated file fills up with no change of size or date.
             again = now + min((now - seen.since) / 10, _LONGEST_RETRY_SECONDS)
             is_settled = isinstance(outcome, Counted) and not outcome.reading.may_be_partial
@@ -153,10 +154,10 @@ class Watcher:
             self._survey.forget(renamed)
 
     def _publish(self) -> Iterator[SurveyResult]:
-        started = time.monotonic()
+        started = time.perf_counter()
         yield self._survey.result()
         # This includes what the caller did with it, such as writing the report.
-        spent = time.monotonic() - started
+        spent = time.perf_counter() - started
         self._next_result = started + max(_RESULT_SECONDS, spent / _MOST_TIME_ON_RESULTS)
         self._has_news = False
 

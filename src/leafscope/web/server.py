@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 import uvicorn
+from uvicorn.server import HANDLED_SIGNALS
 
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.messages import Message
@@ -45,10 +46,11 @@ class Server:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        """Until Ctrl-C, SIGTERM or `stop`."""
+        """Until Ctrl-C, Ctrl-Break, SIGTERM or `stop`."""
         if threading.current_thread() is threading.main_thread():
             # uvicorn raises the signal again when it ends, and the jobs have yet to close.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            for number in HANDLED_SIGNALS:
+                signal.signal(number, signal.default_int_handler)
         try:
             with suppress(KeyboardInterrupt):
                 self._station.start()

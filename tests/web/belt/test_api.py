@@ -1,4 +1,3 @@
-import os
 import re
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from leafscope.belt.job import BeltJob
 from leafscope.belt.limits import CameraLimit
 from leafscope.core.images import read_image
 from leafscope.records.recorder import Outputs
+from tests.systems import posix_only
 from tests.web.rig import PATIENCE, HandCamera, bunch, client_of, png, serving, until, write_model
 
 
@@ -97,7 +97,7 @@ def test_viewers_share_one_drawing_of_each_frame(served, options, monkeypatch):
     assert served.http.get("/api/belt/picture?after=1").status_code == 204
 
 
-@pytest.mark.skipif(os.name != "posix", reason="it sends SIGTERM")
+@posix_only
 def test_the_command_serves_and_ends_in_good_order(models, tmp_path):
     (tmp_path / "bunch.png").write_bytes(png(bunch(9)))
     command = [sys.executable, "-m", "leafscope", "serve", "--port", "0"]

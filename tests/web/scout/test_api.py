@@ -9,6 +9,7 @@ from leafscope.scout.job import ScoutJob
 from leafscope.scout.settings import ScoutSettings
 from tests.inference.video.rigs import LeafFinder
 from tests.scout.rigs import walk_plot
+from tests.systems import link
 from tests.web.rig import bunch, png, scene, serving, until
 
 
@@ -98,7 +99,7 @@ def test_the_page_reads_no_table_or_track_outside_its_folders(served, options, t
     upload = served.http.post("/api/uploads").json()["id"]
     asked = {"upload": upload, "uploaded_thresholds": "../../../limits.csv"}
     assert served.http.post("/api/scout/start", json=asked).status_code == 404
-    (options.folders[0] / "a.gpx").symlink_to(outside)
+    link(options.folders[0] / "a.gpx", outside)
     asked = {"path": str(options.folders[0])}
     assert served.http.post("/api/scout/start", json=asked).status_code == 403
 

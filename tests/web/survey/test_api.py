@@ -11,6 +11,7 @@ from leafscope.survey.ongoing import OngoingSurvey
 from leafscope.survey.settings import PlotSettings
 from leafscope.survey.stored import list_surveys
 from leafscope.web.survey import schemas
+from tests.systems import link
 from tests.web.rig import HEIGHT, scene, serving, until, write_flight
 from tests.web.survey.conftest import write_shoot_model
 
@@ -29,7 +30,7 @@ def test_paths_outside_the_allowed_folders_are_refused(served, options, tmp_path
     allowed, outside = options.folders[0], tmp_path / "allowed-not"
     _, plots = write_flight(outside, {"A": 3}, per_plot=2)
     write_flight(allowed / "flight", {"A": 3}, per_plot=2)
-    (allowed / "link").symlink_to(outside)
+    link(allowed / "link", outside)
     for path in (
         outside,
         allowed / ".." / outside.name,
@@ -51,7 +52,7 @@ def test_paths_outside_the_allowed_folders_are_refused(served, options, tmp_path
 def test_a_link_that_leads_out_of_a_folder_is_not_followed(served, options, tmp_path):
     elsewhere, _ = write_flight(tmp_path / "elsewhere", {"A": 9}, per_plot=2)
     write_flight(options.folders[0], {"A": 3}, per_plot=2)
-    (options.folders[0] / "link.jpg").symlink_to(elsewhere[0])
+    link(options.folders[0] / "link.jpg", elsewhere[0])
     done = finished_survey(served, folder=str(options.folders[0]))
     assert [photo["count"] for photo in done["counted"]] == [3, 3]
     assert "outside the folders" in done["result"]["unreadable"][0]["reason"]

@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 
 from leafscope.core.images import read_image, write_image
+from tests.systems import link
 from tests.web.rig import HEIGHT, MARKUP, bunch, scene, until, write_flight, write_model
 from tests.web.teach.making import new_project, next_square, save, stored_boxes
 
@@ -51,7 +52,7 @@ def test_photos_come_only_from_the_allowed_folders(served, options, tmp_path):
     write_image(tmp_path / "private" / "a.png", scene(7))
     write_image(options.folders[0] / "card" / "b.png", scene(8))
     (options.folders[0] / "linked").mkdir()
-    (options.folders[0] / "linked" / "a.png").symlink_to(tmp_path / "private" / "a.png")
+    link(options.folders[0] / "linked" / "a.png", tmp_path / "private" / "a.png")
 
     def add(path):
         return served.http.post(f"{project}/photos", json={"path": str(path)})

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from leafscope.core.errors import LeafscopeError
-from leafscope.core.images import find_images, passed_over
+from leafscope.core.images import common_folder, find_images, passed_over
 from leafscope.core.messages import Message
 
 _DATE = re.compile(
@@ -34,7 +34,7 @@ class PhotoSource:
             raise LeafscopeError(Message("survey.choose-photos"))
         if len(paths) == 1 and paths[0].is_dir():
             return cls(paths[0])
-        return cls(Path(os.path.commonpath([_plain(p).parent for p in paths])), tuple(paths))
+        return cls(common_folder(map(_plain, paths)), tuple(paths))
 
     @property
     def places(self) -> tuple[Path, ...]:
