@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 from leafscope.inference.engines.choosing import usable_engines
-from PIL import Image
 
 
 def test_a_folder_with_a_bad_file_is_finished_and_saved(leafscope, trained, shapes, tmp_path):
