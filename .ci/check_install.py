@@ -51,12 +51,12 @@ def install(python: str, folder: Path, source: str, *, least: bool) -> Path:
 
 def use(leafscope: Path, folder: Path) -> None:
     own = {"LEAFSCOPE_STORE": str(folder / "records.sqlite"), "LEAFSCOPE_CACHE": str(folder / "c")}
-    environment = os.environ | own | {"PYTHONPATH": "", "PYTHONUTF8": "1"}
+    environment = os.environ | own | {"PYTHONPATH": ""}
     offline = without_network()
 
     def run(*arguments: object) -> str:
         command = [*offline, leafscope, *map(str, arguments)]
-        return subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8")
+        return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
     print(run("--version"), end="")
     assert "Pick Hilltop first" in run("demo")

@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        system: [ubuntu-latest, windows-latest, macos-latest]
+        system: [ubuntu-latest, ubuntu-24.04-arm, windows-latest, macos-latest]
         python: ["3.10", "3.14"]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 20
