@@ -43,6 +43,17 @@ def test_mistakes_are_named(served, models):
     assert "--data-binary" in form.json()["detail"]
 
 
+def test_names_from_another_system_are_kept_on_any(served, options):
+    path = f"/api/uploads/{served.http.post('/api/uploads').json()['id']}/files"
+    for name in ("12:30:05.png", 'why? "x".png', "CON.png", "nul", "a.png."):
+        query = {"name": name, "folder": "aux/plot 1."}
+        kept = served.http.post(path, params=query, content=b"x").json()["name"]
+        assert kept.rpartition("/")[2] in files_in(options)
+        answer = served.http.post("/api/detect", params={"name": name}, content=png(scene(1)))
+        assert answer.json()["image"] == name
+    assert len(files_in(options)) == 5
+
+
 def test_limits_hold_and_namesakes_are_both_kept(options):
     with serving(replace(options, limits=Limits(file_mb=0.1, total_gb=0.00025, files=4))) as served:
         path = f"/api/uploads/{served.http.post('/api/uploads').json()['id']}/files?name=a.jpg"

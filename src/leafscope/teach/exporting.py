@@ -1,12 +1,12 @@
 """A project's squares as a dataset, in any of the label formats."""
 
-import re
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.file_names import fit_for_windows
 from leafscope.core.images import open_image
 from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Progress, Sample, no_progress
@@ -79,7 +79,7 @@ def write_squares(
 
 
 def _stem_of(square: Square, grouped: bool) -> str:
-    stem = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", PurePosixPath(square.name).stem)[:60]
+    stem = fit_for_windows(PurePosixPath(square.name).stem[:60])
     return stem if square.is_whole else f"{stem}{'__tile' if grouped else '-square'}{square.id}"
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.file_names import fit_for_windows
 from leafscope.core.messages import Message
 from leafscope.core.outputs import new_folder
 from leafscope.datasets.names import name_key
@@ -146,9 +147,9 @@ def count_labels(
 
 
 def file_name(name: str) -> str:
-    """Fit for any disk, and for a model's name. Windows keeps names such as `con` for devices."""
+    """Fit for any disk, and for a model's name."""
     plain = re.sub(r"[\W_]+", "-", name.casefold()).strip("-")[:40] or "project"
-    return f"{plain}-project" if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", plain) else plain
+    return plain if fit_for_windows(plain) == plain else f"{plain}-project"
 
 
 def _having(store: sqlite3.Connection, project_id: int, name: str) -> Project:

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from starlette.requests import Request
 
 from leafscope.core.errors import LeafscopeError
+from leafscope.core.file_names import fit_for_windows
 from leafscope.core.messages import Message
 from leafscope.web.errors import BusyError, DiskFullError, NotFoundError, TooLargeError
 from leafscope.web.queues import Places
@@ -96,6 +97,8 @@ class Uploads:
         parts = [*(folder.split("/") if folder else []), name]
         if len(parts) > _MOST_FOLDERS or not all(map(_is_plain, parts)):
             raise LeafscopeError(Message("web.odd-name"))
+        if os.name == "nt":  # The sender's system may allow more.
+            parts = list(map(fit_for_windows, parts))
         try:
             self._check(upload, int(request.headers.get("content-length", 0)))
             with self._places.take():
