@@ -1,9 +1,9 @@
 # `leafscope serve`, without training. In leafscope's folder:
 #   docker build -f deploy/Dockerfile -t leafscope .
 FROM python:3.13-slim
-# rasterio's wheel needs libexpat, and pictures need a font for Chinese names.
+# rasterio's wheel needs libexpat, pictures a font for Chinese names, and shifts the time zones.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libexpat1 fonts-noto-cjk \
+    && apt-get install -y --no-install-recommends libexpat1 fonts-noto-cjk tzdata \
     && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
