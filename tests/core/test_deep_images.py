@@ -60,7 +60,7 @@ def test_a_tiff_gives_its_twins_pixels(tmp_path, kind):
 def test_deep_colour_pngs_of_different_depths_lie_side_by_side(tmp_path):
     gains = {"10-bit.png": 4, "12-bit.png": 16, "16-bit.png": 257}
     for name, gain in gains.items():
-        cv2.imwrite(str(tmp_path / name), TWIN[..., ::-1].astype("u2") * gain)
+        cv2.imencode(".png", TWIN[..., ::-1].astype("u2") * gain)[1].tofile(tmp_path / name)
     assert all(np.array_equal(read_image(tmp_path / name), TWIN) for name in gains)
 
 
@@ -84,7 +84,7 @@ def test_hot_and_missing_pixels_do_not_set_the_scale(tmp_path, bands, odd, side,
 def test_a_cameras_dark_frame_stays_dark(tmp_path):
     frames = [TWIN[..., 0] // 8, TWIN[..., 0]]
     for number, frame in enumerate(frames):
-        cv2.imwrite(str(tmp_path / f"frame{number}.png"), frame.astype("u2") * 16)
+        cv2.imencode(".png", frame.astype("u2") * 16)[1].tofile(tmp_path / f"frame{number}.png")
     for number, frame in enumerate(frames):
         assert np.array_equal(read_image(tmp_path / f"frame{number}.png")[..., 1], frame)
 

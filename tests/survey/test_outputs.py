@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -15,12 +16,14 @@ from tests.systems import IS_POSIX
 
 # Windows allows no angle brackets in a name.
 MARKUP_NAME = "<img src=x>.JPG" if IS_POSIX else "&lt;img src=x&gt;.JPG"
+# Only Linux allows a name that is not valid text.
+ODD_NAME = "caf\udce9.JPG" if sys.platform == "linux" else "café.JPG"
 
 
 @pytest.fixture
 def result(photos, field):
     (photos / "DJI_0001.JPG").rename(photos / MARKUP_NAME)
-    (photos / "DJI_0002.JPG").rename(photos / "caf\udce9.JPG")
+    (photos / "DJI_0002.JPG").rename(photos / ODD_NAME)
     return dot_job(photos, field, shoot_grams=0.5, picker_kg=10, canopy_share=0.5).run()
 
 

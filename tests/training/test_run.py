@@ -125,7 +125,7 @@ def test_a_few_photos_are_all_learned_from_and_scored_before_they_are(trained, t
     data = write_shapes(tmp_path / "data", (12, 0, 0), seed=3) / "train"
     (data / "classes.txt").write_text("disc\nsquare\n")
     (data.parent / "data.yaml").unlink()
-    (tmp_path / "a.toml").write_text(f"from = '{trained}'\nsize = 64\nepochs = 9")
+    (tmp_path / "a.toml").write_text(f"from = '{trained}'\nsize = 64\nepochs = 9", "utf-8")
     result = train(str(data), tmp_path / "run", settings=tmp_path / "a.toml", epochs=5)
     assert len(metrics_of(tmp_path / "run")) == 5
     assert result.card.data["train_photos"] == 12 and result.card.scores["val"]["map50"] > 0.7

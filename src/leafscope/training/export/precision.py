@@ -1,9 +1,12 @@
 """Exporting a finished run in float32, float16 or INT8."""
 
+import locale
 import logging
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -108,8 +111,7 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
         drop_dead_channels(graph)
         equalise(graph, pictures)
         round_weights(graph, pictures)
-        logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
-        try:
+        with _fit_for_the_quantiser():
             quantization.quantize_static(
                 graph,
                 result,
@@ -120,11 +122,21 @@ def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onn
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={"TensorQuantOverrides": fixed},
             )
-        finally:
-            logging.disable(logging.NOTSET)
         quantised = onnx.load(result)
     int8_ends.finish(quantised)
     return quantised
+
+
+@contextmanager
+def _fit_for_the_quantiser() -> Iterator[None]:
+    with ExitStack() as undo:
+        logging.disable(logging.WARNING)  # It gives advice through the root logger.
+        undo.callback(logging.disable, logging.NOTSET)
+        if os.name == "nt":
+            # It names its temporary files in UTF-8, and their path holds the user's name.
+            undo.callback(locale.setlocale, locale.LC_CTYPE, locale.setlocale(locale.LC_CTYPE))
+            locale.setlocale(locale.LC_CTYPE, ".UTF8")
+        yield
 
 
 class _Feed:
