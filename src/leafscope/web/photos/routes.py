@@ -1,6 +1,7 @@
 """Detection on photos that are sent in: one at a time for programs, in batches for the page."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -47,12 +48,12 @@ async def detect(
     """The body is one photo, which is not kept. The answer is a line of `detect --json`."""
     upload = station.uploads.begin()
     try:
-        await station.uploads.receive(upload, name, request)
+        kept = await station.uploads.receive(upload, name, request)
 
         def work() -> dict[str, Any]:
             detector = station.models.shared_detector(model, confidence)
-            photo = trials.detect_file(detector, upload, name)
-            return as_record(photo.path, size_of(photo), photo.found, detector.card)
+            photo = trials.detect_file(detector, upload, kept)
+            return as_record(Path(name), size_of(photo), photo.found, detector.card)
 
         return await station.detecting.run(work)
     finally:
