@@ -104,6 +104,13 @@ def test_the_faster_engine_is_chosen_and_remembered(tmp_path, monkeypatch, slow)
     assert opened == [*usable_engines(), first]
 
 
+@pytest.mark.parametrize("machine", ["x86_64", "AMD64"])
+def test_both_engines_are_used_on_x86(monkeypatch, machine):
+    monkeypatch.setattr(choosing.util, "find_spec", lambda name: True)
+    monkeypatch.setattr(choosing.platform, "machine", lambda: machine)
+    assert usable_engines() == ["openvino", "onnxruntime"]
+
+
 @pytest.mark.parametrize("machine", ["aarch64", "arm64", "ARM64"])
 def test_openvino_is_not_used_on_arm_even_where_it_is_installed(monkeypatch, machine):
     Detector("demo-shoots")  # The winner of this race is remembered.

@@ -1,6 +1,6 @@
 import json
+import locale
 import re
-from pathlib import Path
 
 import pytest
 
@@ -55,7 +55,8 @@ def test_the_demo(leafscope, tmp_path):
     assert len(counts) == 18
     assert sum(abs(counted - true) for counted, true in counts) < 0.06 * sum(t for _, t in counts)
     assert "Pick Hilltop first" in shown
-    assert shown.strip().endswith(str(Path(tmp_path.name, "survey", "report.html")))
+    report, encoding = str(tmp_path / "survey" / "report.html"), locale.getpreferredencoding()
+    assert shown.strip().endswith(report.encode(encoding, "backslashreplace").decode(encoding))
     assert not default_store_path().exists()
 
 
