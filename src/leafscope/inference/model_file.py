@@ -3,8 +3,8 @@
 Its input `pixels` is uint8 RGB, batch × height × width × 3, with sides that 32 divides. Each level,
 finest first, has two outputs, batch × rows × columns × values: `logits_S` has a value per class,
 and `distances_S` 16 bin logits for each of left, top, right and bottom, in strides of S pixels.
-An INT8 model gives those as uint8, in steps of DISTANCE_STEP. Format 1 joins all levels' cells in
-one such pair, `logits` and `distances`.
+An INT8 model may give those as uint8, in steps of DISTANCE_STEP. Format 1 joins all levels' cells
+in one such pair, `logits` and `distances`.
 An adapted model has `heat_S` outputs after these, or in their place: see `HeatHead`.
 The description is JSON under the metadata key `leafscope`.
 """
@@ -148,7 +148,7 @@ class ModelCard(BaseModel):
     @property
     def learned_from_all(self) -> bool:
         """Its scores come from other models, which each left some of its photos out."""
-        return self.data.get("scored_by") in ("cross-validation", "held-out")
+        return self.data.get("scored_by") in ("cross-validation", "held-out", "left-to-teacher")
 
     def tiling_with(self, size: int | None, overlap: float | None) -> Tiling | None:
         """Its own tiling, with whichever of these are given."""
@@ -190,19 +190,22 @@ OR_BUNDLED = PathUnless(lambda text: text in bundled_models())
 """Annotates a setting that names a model."""
 
 
+def float_form(file: Path, precision: str) -> Path:
+    """Where an INT8 model's twin for GPUs lies."""
+    return file.with_suffix(f".{precision}.onnx")
+
+
 def find_model(model: str | Path, *, for_gpu: bool = False) -> Path:
     """The file behind a bundled model's name, a path, or a training run's folder."""
     bundled = bundled_models()
-    if isinstance(model, str) and model in bundled:
-        float_form = BUNDLED / f"{model}.fp16.onnx"
-        return float_form if for_gpu and float_form.exists() else BUNDLED / f"{model}.onnx"
-    path = Path(model)
+    path = BUNDLED / f"{model}.onnx" if isinstance(model, str) and model in bundled else Path(model)
     file = path / "model.onnx" if path.is_dir() else path
     if not file.is_file():
         raise LeafscopeError(Message("inference.no-model", file=file, bundled=bundled))
     if file.suffix.lower() in (".pt", ".pth", ".ckpt", ".safetensors"):
         raise LeafscopeError(Message("inference.not-exported", file=file))
-    return file
+    twins = (float_form(file, precision) for precision in ("fp16", "fp32") if for_gpu)
+    return next(filter(Path.is_file, twins), file)
 
 
 def _upgraded(stored: dict[str, object]) -> dict[str, object]:

@@ -22,7 +22,7 @@ from leafscope.training.settings import TrainSettings
 from leafscope.training.weights import read_description
 
 GENERAL, FOR_FEW = "leafscope-n", "leafscope-few"
-_STAND_IN = Path("tea-shoots")
+BUNDLED_START = Path("tea-shoots")
 """Its backbone was pretrained too, and it is always here."""
 _THIN = 1.55
 """A median box with sides in this ratio holds a stalk or a shoot, more than a fruit."""
@@ -62,7 +62,7 @@ def choose_start(settings: TrainSettings, train: Sequence[Sample], accelerator: 
         missing = error.message
     if name != GENERAL and local_file(choose_network(GENERAL).timm_name):
         return _fresh(GENERAL, missing)
-    return _from_model(_STAND_IN, missing)
+    return _from_model(BUNDLED_START, missing)
 
 
 def choose_recipe(text: str) -> Recipe:

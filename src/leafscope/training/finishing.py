@@ -1,5 +1,6 @@
 """The end of a run: a checked model file with its confidence and its scores."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,15 @@ from leafscope.evaluation.calibration import break_even_confidence, with_scores
 from leafscope.evaluation.matching import match
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
-from leafscope.inference.model_file import ModelCard
+from leafscope.inference.model_file import ModelCard, float_form
 from leafscope.networks.network import Network
 from leafscope.training.export.delivery import with_look
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
+from leafscope.training.export.int8 import quantised
 from leafscope.training.session import Session
 from leafscope.training.weights import read_description, save_weights
 
+_CALIBRATION_PHOTOS = 12
 _EARLIER_WEIGHS = 50
 """An adjusted model's earlier confidence counts as much as this many held-out boxes."""
 
@@ -27,13 +30,25 @@ def export_run(network: Network, session: Session) -> ModelCard:
     graph = to_onnx(network)
     photo = read_image(session.train[0].image)
     photo = resize(photo, 320 / min(photo.shape[:2]))
+    card, delivered = session.plan.card, graph
     with atomic_path(session.folder.model) as draft:
-        write_model(graph, session.plan.card, draft)
+        write_model(graph, _in_float(card), draft)
         check_export(draft, network, np.ascontiguousarray(photo[None, :256, :320]))
+        if card.precision == "int8":
+            photos = session.train[:_CALIBRATION_PHOTOS]
+            delivered = quantised(deepcopy(graph), network.spec, card, photos)
+            write_model(delivered, card, draft)
         card = _scored(draft, session)
-        write_model(graph, card, draft)
-        save_weights(session.folder.path, network, card)
+        write_model(delivered, card, draft)
+        if card.precision == "int8":
+            with atomic_path(float_form(session.folder.model, "fp32")) as twin:
+                write_model(graph, _in_float(card), twin)
+        save_weights(session.folder.path, network, _in_float(card))
     return card
+
+
+def _in_float(card: ModelCard) -> ModelCard:
+    return card.model_copy(update={"precision": "fp32"})
 
 
 def _scored(file: Path, session: Session) -> ModelCard:
@@ -46,13 +61,8 @@ def _scored(file: Path, session: Session) -> ModelCard:
     model = load_model(file) if splits else None
     preds = {name: list(predict(model, each)) for name, each in splits.items() if model and each}
     if session.plan.folds:
-        # By name and in order, since the dataset may have moved before a resume.
-        left = list(session.folder.read_held_out().items())
-        splits["val"], preds["val"] = [], []
-        for sample in session.train:
-            if left and left[0][0].name == sample.image.name:
-                splits["val"].append(sample)
-                preds["val"].append(left.pop(0)[1])
+        held_out = session.held_out()
+        splits["val"], preds["val"] = list(held_out), list(held_out.values())
     else:
         session.save_held_out(splits["val"], preds["val"])
     card = with_look(session.plan.card, session.train)

@@ -1,5 +1,6 @@
 """A request with every choice made."""
 
+import math
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,8 @@ from leafscope.training.data.framing import Framing
 from leafscope.training.frozen.shaping import crop_for
 from leafscope.training.recipes import Recipe
 from leafscope.training.settings import Request
+
+_STUDENT_ZOOMS = 0.75, 1.35
 
 
 class Plan(BaseModel):
@@ -30,6 +33,7 @@ class Plan(BaseModel):
     """Where there is no val: each training photo's fold, or None if it is never scored."""
     notes: tuple[Message, ...] = ()
     """What was chosen, and why."""
+    teaching: "Teaching | None" = None
 
     @property
     def seed(self) -> int:
@@ -42,5 +46,30 @@ class Plan(BaseModel):
         return self.request.epochs or (None if is_open else self.recipe.epochs)
 
     @property
+    def uses_unlabelled(self) -> bool:
+        return self.spec.is_frozen or bool(self.teaching)
+
+    @property
     def framing(self) -> Framing:
-        return Framing(self.card.size, self.card.tiling, crop_for(self.spec, self.card))
+        size, tiling = self.card.size, self.card.tiling
+        if self.teaching:
+            return Framing(size, tiling, self.teaching.crop, _STUDENT_ZOOMS)
+        return Framing(size, tiling, crop_for(self.spec, self.card))
+
+    @property
+    def fitting_seconds(self) -> float:
+        """The run's time, less what scoring and exporting take."""
+        seconds = 60 * (self.request.minutes or math.inf)
+        if self.spec.is_frozen or self.teaching:
+            return max(1, seconds - 15)
+        return seconds - min(45, seconds / 4)
+
+
+class Teaching(BaseModel):
+    """A frozen network learns first, and labels more photos for the small one that is delivered."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    teacher: Plan
+    crop: int
+    """The side of the student's training pictures."""

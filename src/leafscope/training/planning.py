@@ -25,7 +25,13 @@ from leafscope.training.choices import (
     whole_network_setting,
 )
 from leafscope.training.data.framing import Framing, choose_framing, median_object, object_shares
-from leafscope.training.frozen.shaping import crop_for, fitted_to, frozen_framing
+from leafscope.training.frozen.shaping import (
+    QUICK_SIZE,
+    crop_for,
+    fitted_to,
+    frozen_framing,
+    quickened,
+)
 from leafscope.training.loop.machine import pick_accelerator
 from leafscope.training.notes import notes_on
 from leafscope.training.plan import Plan
@@ -99,8 +105,10 @@ def _shape(
         tiles = bool(np.median(object_shares(train)) < _FITS_A_SQUARE) or None
     if spec.is_frozen:
         framing = frozen_framing(train, size, tiles, scale)
-        is_open = start.name == FOR_FEW and not earlier
-        return fitted_to(spec, framing, train) if is_open else spec, framing
+        if start.name == FOR_FEW and not earlier:
+            spec = fitted_to(spec, framing, train)
+        may_quicken = earlier.size == QUICK_SIZE if earlier else not settings.network
+        return quickened(spec, framing) if may_quicken and not size else (spec, framing)
     # Large tiles spend less on overlaps, but change what attention and group norms see.
     is_local = spec.neck == spec.head == "light" and spec.attention == "none" and not spec.gam
     return spec, choose_framing(train, size, tiles, scale, large_tiles=is_local)
@@ -134,6 +142,7 @@ def make_plan(settings: TrainSettings, data: Path, dataset: Dataset, folds: Fold
         tiling=framing.tiling,
         object_size=round(median_object(train), 1),
         nms_iou=_nms_iou(train),
+        precision="int8" if spec.is_frozen else "fp32",
         trained_on=tuple(sorted({*seen, *prints})),
         simulated=bool(settings.simulated),
         credits=start.earlier.credits if start.earlier else (),

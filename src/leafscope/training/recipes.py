@@ -108,6 +108,9 @@ RECIPES = {
 FROZEN_RECIPE = Recipe(optimiser="adamw", lr=0.004, weight_decay=0.05, epochs=5, batch=8)
 """An epoch is a pass over the encoded pictures, which show each photo many times."""
 
+# On crops this small, Muon's own arithmetic would take a quarter of a step, and gains nothing.
+STUDENT_RECIPE = Recipe(optimiser="adamw", epochs=12)
+
 # Chosen: longer or faster, a model forgets more than a few corrections teach it.
 ADJUSTING_EPOCHS = 10
 ADJUSTING_LR_SHARE = 0.1

@@ -1,5 +1,6 @@
 """A training run from start to end: read, plan, fit, export."""
 
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ from leafscope.training.planning import check_same_photos, make_plan
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.session import Session
 from leafscope.training.settings import TrainSettings
+from leafscope.training.student.fitting import fit_student
+from leafscope.training.student.planning import with_student
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,27 @@ class PreparedTraining:
         pick_accelerator(self.settings)
         if plan:
             dataset = self.photos_of(plan)
+            unlabelled = _unlabelled(plan, dataset)
             remove_drafts(self.folder.path)
         else:
             use_all = self.settings.cross_validate
             dataset, folds = for_learning(self.data, use_all=use_all, progress=self._heed_stop)
             plan = make_plan(self.settings, self.data, dataset, folds)
+            unlabelled = _unlabelled(plan, dataset)
+            plan = with_student(plan, dataset, unlabelled)
         session = self._session(plan, dataset)
-        for note in plan.notes:
+        for note in (*plan.notes, *_note_on_unlabelled(plan, unlabelled)):
             self.listener.note(note)
         keep_freed_memory()
-        unlabelled = self._unlabelled(session)
-        is_frozen = plan.spec.is_frozen
-        network = fit_ensemble(session, unlabelled) if is_frozen else fit_network(session)
+        if plan.teaching:
+            network, session = fit_student(session, plan.teaching.teacher, unlabelled)
+        elif plan.spec.is_frozen:
+            network = fit_ensemble(session, unlabelled)
+        else:
+            network = fit_network(session)
         self.listener.begin(Message("training.exporting"))
         card = export_run(network.cpu(), session)
+        shutil.rmtree(self.folder.teacher, ignore_errors=True)
         if cause := weakness(card):
             self.listener.note(Message("training.weak", cause=cause))
         return card
@@ -72,22 +82,23 @@ class PreparedTraining:
         check_same_photos(plan, dataset)
         return dataset
 
-    def _unlabelled(self, session: Session) -> list[Path]:
-        folder = session.plan.request.unlabelled
-        if folder is None:
-            return []
-        if not session.plan.spec.is_frozen:
-            self.listener.note(
-                Message("training.unlabelled-unused", name=session.plan.card.network)
-            )
-            return []
-        photos = other_photos(folder, session.dataset)
-        self.listener.note(Message("training.unlabelled", count=len(photos)))
-        return photos
-
     def _session(self, plan: Plan, dataset: Dataset) -> Session:
         dataset = without_seen(dataset, plan.card.trained_on)
-        return Session(plan, dataset, self.folder, self.settings, self.listener, self.began)
+        clock = self.began, plan.fitting_seconds
+        return Session(plan, dataset, self.folder, self.settings, self.listener, *clock)
 
     def _heed_stop(self, done: int, total: int) -> None:
         self.listener.advance(0)
+
+
+def _unlabelled(plan: Plan, dataset: Dataset) -> list[Path]:
+    folder = plan.request.unlabelled
+    return other_photos(folder, dataset) if folder and plan.uses_unlabelled else []
+
+
+def _note_on_unlabelled(plan: Plan, photos: list[Path]) -> list[Message]:
+    if not plan.request.unlabelled:
+        return []
+    if plan.uses_unlabelled:
+        return [Message("training.unlabelled", count=len(photos))]
+    return [Message("training.unlabelled-unused", name=plan.card.network)]

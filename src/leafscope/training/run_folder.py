@@ -42,6 +42,11 @@ class RunFolder:
         return self.path / FILE_NAME
 
     @property
+    def teacher(self) -> Path:
+        """Holds a teacher's own run, until its student has been delivered."""
+        return self.path / "teacher"
+
+    @property
     def lock(self) -> Path:
         return self.path / ".lock"
 

@@ -35,6 +35,8 @@ class Session:
     listener: Listener
     began: float
     """By `time.monotonic`."""
+    seconds: float
+    """From then until fitting has to end."""
 
     def __post_init__(self) -> None:
         val = self.dataset.splits.get("val", [])
@@ -44,6 +46,11 @@ class Session:
     @property
     def train(self) -> list[Sample]:
         return self.dataset.splits["train"]
+
+    def keep_plan(self) -> None:
+        """From now on the run can be resumed."""
+        if self.folder.is_empty():
+            self.folder.write_plan(self.plan)
 
     def first_network(self, *, blank: bool = False) -> Network:
         """With the weights that the run begins with, unless a checkpoint will fill it."""
@@ -82,3 +89,11 @@ class Session:
         by_photo = {sample.image: found for sample, found in zip(samples, preds, strict=True)}
         write_held_out(self.folder.held_out, by_photo, self.plan.card.names, confidence)
         return confidence
+
+    def held_out(self) -> dict[Sample, Detections]:
+        """What `save_held_out` kept. By name and in order, since the dataset may have moved."""
+        left, found = list(self.folder.read_held_out().items()), {}
+        for sample in self.train if self.plan.folds else self.dataset.splits["val"]:
+            if left and left[0][0].name == sample.image.name:
+                found[sample] = left.pop(0)[1]
+        return found

@@ -127,9 +127,11 @@ def whole(sample: TrainingSample, random: Generator, size: int, zoom: float) -> 
     return TrainingSample(another_camera(view.pixels, random, 0.6), view.boxes, view.classes)
 
 
-def piece(sample: TrainingSample, random: Generator, side: int, zoom: float) -> TrainingSample:
-    """A crop for a frozen backbone. A few photos show few sizes of object, so it zooms far."""
-    zooms = zoom * _zoom(random, 0.6, 1.9)
+def piece(
+    sample: TrainingSample, random: Generator, side: int, least: float, most: float
+) -> TrainingSample:
+    """A small crop, at a zoom from `least` to `most`."""
+    zooms = _zoom(random, least, most)
     middle = _somewhere(sample, random, side / zooms)
     if len(sample.boxes) and random.random() < 0.6:
         margin = np.minimum(0.4 * side / zooms, sample.extent / 2)

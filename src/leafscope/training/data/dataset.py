@@ -60,10 +60,10 @@ class TrainingDataset(Dataset[TrainingSample]):
 
     def per_epoch(self, batch: int) -> int:
         """As many pictures as hold the photos' pixels once, in whole batches."""
-        count: float = len(self.samples)
-        if self.framing.tiling:
-            pixels = sum(sample.width * sample.height for sample in self.samples)
-            count = pixels * (self.framing.tiling.scale / self.framing.size) ** 2
+        framing, count = self.framing, float(len(self.samples))
+        if framing.tiling or framing.crop:
+            pixels = sum(s.width * s.height * framing.scale_for(s) ** 2 for s in self.samples)
+            count = round(pixels / framing.side**2, 6)
         return max(_LEAST_BATCHES, math.ceil(count / batch)) * batch
 
     def decode(self, index: int) -> None:
@@ -111,7 +111,8 @@ class TrainingDataset(Dataset[TrainingSample]):
         if self.framing.crop:
             own = self.samples[index]
             zoom = self.framing.scale_for(own) * own.width / float(picture.extent[0])
-            return augmentation.piece(picture, random, self.framing.crop, zoom)
+            least, most = (zoom * each for each in self.framing.zooms)
+            return augmentation.piece(picture, random, self.framing.crop, least, most)
         if self.variation.augmentation == "wide":
             zoom = self._zooms[index] if self.framing.tiling else self._zoom_to_fit(picture)
             return augmentation.wide(picture, random, size, zoom)

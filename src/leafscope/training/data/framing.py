@@ -25,7 +25,9 @@ class Framing:
     size: int
     tiling: Tiling | None
     crop: int | None = None
-    """The side of the pieces that a frozen backbone learns from, where it sees no whole photos."""
+    """The side of the pieces that it learns from, where it detects in larger pictures."""
+    zooms: tuple[float, float] = (0.6, 1.9)
+    """Of those pieces. A few photos show few sizes of object, so they are zoomed far."""
 
     @property
     def side(self) -> int:

@@ -1,19 +1,12 @@
 """Exporting a finished run in float32, float16 or INT8."""
 
-import locale
-import logging
-import os
-import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import onnx
 
-from leafscope.core.arrays import Pixels
 from leafscope.core.errors import LeafscopeError
 from leafscope.core.files.outputs import atomic_path
 from leafscope.core.messages import Message
@@ -25,13 +18,9 @@ from leafscope.evaluation.metrics import score
 from leafscope.evaluation.predicting import predict
 from leafscope.inference.loading import load_model
 from leafscope.inference.model_file import BUNDLED, ModelCard
-from leafscope.inference.tiling import plan_grid
-from leafscope.training.data.dataset import TrainingDataset
-from leafscope.training.data.framing import Framing
-from leafscope.training.export import int8_ends
 from leafscope.training.export.delivery import calibrate
 from leafscope.training.export.exporting import check_export, to_onnx, write_model
-from leafscope.training.export.int8_preparation import drop_dead_channels, equalise, round_weights
+from leafscope.training.export.int8 import quantised
 from leafscope.training.export.yolo_layout import in_yolo_layout
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.weights import load_network, weights_file
@@ -41,10 +30,8 @@ Layout = Literal["leafscope", "yolo"]
 MOST_LOSS = 0.01
 _CHECKED_PHOTOS = 100
 """Chosen. On three photos, moving the tiles alone moves mAP50 by MOST_LOSS."""
-_CALIBRATION_PICTURES = 96
 # Sums over space overflow in float16, and sampling positions lose their fractions.
 _KEPT_FLOAT32 = ["GridSample", "InstanceNormalization", "LayerNormalization", "ReduceMean"]
-_QUANTISED = ["Conv", "Add", "Relu", "MaxPool", "Resize"]
 
 
 def export(
@@ -69,7 +56,10 @@ def export(
         dataset = _dataset_of(run, card, data)
         checked = _enough_to_compare_on(dataset)
         before = _map50(draft, checked)
-        graph = _halved(graph) if precision == "fp16" else _quantised(graph, card, dataset)
+        if precision == "fp16":
+            graph = _halved(graph)
+        else:
+            graph = quantised(graph, network.spec, card, dataset.splits["train"])
         card = card.model_copy(update={"precision": precision})
         write_model(graph, card, draft)
         after = _map50(draft, checked)
@@ -118,63 +108,3 @@ def _halved(graph: onnx.ModelProto) -> onnx.ModelProto:
     model.topological_sort()
     halved: onnx.ModelProto = model.model
     return halved
-
-
-def _quantised(graph: onnx.ModelProto, card: ModelCard, dataset: Dataset) -> onnx.ModelProto:
-    from onnxruntime import quantization
-
-    with tempfile.TemporaryDirectory() as scratch:
-        result = Path(scratch, "int8.onnx")
-        pictures = list(_training_pictures(card, dataset, Path(scratch)))
-        fixed = int8_ends.prepare(graph)
-        drop_dead_channels(graph)
-        equalise(graph, pictures)
-        round_weights(graph, pictures)
-        with _fit_for_the_quantiser():
-            quantization.quantize_static(
-                graph,
-                result,
-                _Feed(iter(pictures)),
-                op_types_to_quantize=_QUANTISED,
-                per_channel=True,
-                reduce_range=True,  # To WEIGHT_LEVELS.
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"TensorQuantOverrides": fixed},
-            )
-        quantised = onnx.load(result)
-    int8_ends.finish(quantised)
-    return quantised
-
-
-@contextmanager
-def _fit_for_the_quantiser() -> Iterator[None]:
-    with ExitStack() as undo:
-        logging.disable(logging.WARNING)  # It gives advice through the root logger.
-        undo.callback(logging.disable, logging.NOTSET)
-        if os.name == "nt":
-            # It names its temporary files in UTF-8, and their path holds the user's name.
-            undo.callback(locale.setlocale, locale.LC_CTYPE, locale.setlocale(locale.LC_CTYPE))
-            locale.setlocale(locale.LC_CTYPE, ".UTF8")
-        yield
-
-
-class _Feed:
-    def __init__(self, pictures: Iterator[Pixels]) -> None:
-        self._pictures = pictures
-
-    def get_next(self) -> dict[str, Pixels] | None:
-        return next(({"pixels": picture[None]} for picture in self._pictures), None)
-
-
-def _training_pictures(card: ModelCard, dataset: Dataset, cache: Path) -> Iterator[Pixels]:
-    random, train = np.random.default_rng(0), dataset.splits["train"]
-    chosen = [train[index] for index in random.permutation(len(train))[:_CALIBRATION_PICTURES]]
-    pictures = TrainingDataset(chosen, Framing(card.size, card.tiling), cache)
-    for index in range(len(chosen)):
-        pictures.decode(index)
-        for _ in range(_CALIBRATION_PICTURES // len(chosen) if card.tiling else 1):
-            pixels = pictures.plain(index, random).pixels
-            grid = plan_grid(pixels.shape[1], pixels.shape[0], (card.size, card.size), 0)
-            padded = np.empty((*grid.shape, 3), np.uint8)
-            grid.cut(pixels, 0, padded)
-            yield padded

@@ -28,7 +28,6 @@ from leafscope.training.losses.loss import PARTS
 from leafscope.training.session import Session
 from leafscope.training.torch_engine import as_model
 
-_EXPORT_SECONDS = 15
 _LEAST_STEPS = 20
 _WEIGHTS = {"encode": 5, "teach": 6, "label": 3, "study": 5}
 _MOST_FOR_SCORING = 0.3
@@ -38,7 +37,7 @@ _MOST_FOR_SCORING = 0.3
 def fit_ensemble(session: Session, unlabelled: Sequence[Path]) -> Network:
     network = session.first_network().to(pick_accelerator(session.settings)).eval()
     with session.decoded() as photos:
-        session.folder.write_plan(session.plan)
+        session.keep_plan()
         draw_batch(session.folder, photos, session.plan.card.names)
         _Ensemble(network, session, photos).fit(unlabelled)
     return network
@@ -67,9 +66,9 @@ class _Ensemble:
         if self.is_finished:
             return
         session, say = self.session, self.session.listener.begin
-        seconds = 60 * (self.plan.request.minutes or math.inf) - _EXPORT_SECONDS
-        weights = {name: w for name, w in _WEIGHTS.items() if unlabelled or name != "label"}
-        schedule = Schedule(session.listener, session.began + seconds, weights)
+        idle = {"label": not unlabelled, "study": not self.students}
+        weights = {name: weight for name, weight in _WEIGHTS.items() if not idle.get(name)}
+        schedule = Schedule(session.listener, session.began + session.seconds, weights)
 
         say(Message("training.encoding"))
         labelled = self.encoder.labelled(schedule.begin("encode"))
@@ -86,8 +85,9 @@ class _Ensemble:
             say(Message("training.labelling"))
             unseen = self.encoder.unlabelled(unlabelled, len(labelled), schedule.begin("label"))
             guessed = pseudo_labelled(unseen, teachers, labelled, self.plan.card, confidence)
-        say(Message("training.studying", count=len(labelled) + len(guessed)))
-        self._train(self.students, labelled + guessed, schedule.begin("study"))
+        if self.students:
+            say(Message("training.studying", count=len(labelled) + len(guessed)))
+            self._train(self.students, labelled + guessed, schedule.begin("study"))
         if guessed and confidence:
             count_alike(self.members, teachers, guessed, self.plan.card, confidence)
         draw_curves(session.folder, self.history)

@@ -17,6 +17,8 @@ from leafscope.training.data.framing import Framing, median_object, object_share
 
 _DEPTH_BY_SIZE = {256: 12, 320: 9, 384: 8, 448: 7}
 _LARGEST = max(_DEPTH_BY_SIZE)
+QUICK_SIZE, _QUICK_DEPTH = 192, 9
+"""In INT8, a frame then takes less than twice the bundled model's time."""
 _CROP = 192
 _TILED_OBJECT = 2.5 * PATCH
 """What the median object is shrunk to, in tiles."""
@@ -47,6 +49,13 @@ def fitted_to(spec: NetworkSpec, framing: Framing, samples: Sequence[Sample]) ->
     side = (framing.tiling or framing).size
     depth = _DEPTH_BY_SIZE[min(_DEPTH_BY_SIZE, key=lambda size: abs(size - side))]
     return spec.but(p2=bool(is_small and np.percentile(seen, 99) < _FINE_REACH), depth=depth)
+
+
+def quickened(spec: NetworkSpec, framing: Framing) -> tuple[NetworkSpec, Framing]:
+    """Fewer tokens and layers, if the objects are large enough to lose nothing by it."""
+    if spec.p2 or framing != Framing(min(_DEPTH_BY_SIZE), None):
+        return spec, framing
+    return spec.but(depth=min(spec.depth, _QUICK_DEPTH)), Framing(QUICK_SIZE, None)
 
 
 def crop_for(spec: NetworkSpec, card: ModelCard) -> int | None:

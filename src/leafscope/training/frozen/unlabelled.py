@@ -24,7 +24,7 @@ from leafscope.training.data.framing import Framing
 from leafscope.training.frozen.bank import Encoded, stacked
 from leafscope.training.frozen.members import Member
 
-_LENIENCE = 0.8
+LENIENCE = 0.8
 """A doubtful object taught as background does more harm than a doubtful box."""
 _ENOUGH = 200
 _LOWEST = 0.01
@@ -90,7 +90,7 @@ def pseudo_labelled(
         some = labelled[:_ENOUGH]
         boxes = sum(len(picture.labels) for picture in some)
         confidence = _confidence_for(boxes, _detect(teachers, some, card, _LOWEST))
-    preds = _detect(teachers, unseen, card, _LENIENCE * confidence)
+    preds = _detect(teachers, unseen, card, LENIENCE * confidence)
     return [
         Encoded(picture.features, np.column_stack([found.classes, found.boxes]))
         for picture, found in zip(unseen, preds, strict=True)

@@ -18,11 +18,11 @@ def fit_network(session: Session, *, is_first: bool = True) -> Network:
     network = session.first_network(blank=is_resumed)
     with session.decoded() as photos:
         if is_first:
-            folder.write_plan(plan)
+            session.keep_plan()
             device = pick_accelerator(session.settings)
             precision = "bf16" if has_bf16(device) else "float32"
             session.listener.begin(Message("training.begins", device=device, precision=precision))
-        learner = Learner(network, plan, photos, session.began)
+        learner = Learner(network, plan, photos, session.began, session.seconds)
         if plan.request.qat:
             round_like_int8(network)
         if is_resumed:

@@ -31,7 +31,7 @@ _HELD_OUT_UNTIL = 0.8
 
 class Learner(LightningModule):
     def __init__(
-        self, network: Network, plan: Plan, dataset: TrainingDataset, began: float
+        self, network: Network, plan: Plan, dataset: TrainingDataset, began: float, allowed: float
     ) -> None:
         super().__init__()
         self.plan, self.dataset = plan, dataset
@@ -47,7 +47,7 @@ class Learner(LightningModule):
         self.epochs_done = self.batches_done = 0
         self.progress = 0.0
         self.history: list[Row] = []
-        self._began = began
+        self._began, self._allowed_seconds = began, allowed
         self._epoch_losses: list[Tensor] = []
 
     @property
@@ -149,12 +149,11 @@ class Learner(LightningModule):
 
     def on_train_batch_end(self, *_: object) -> None:
         self.batches_done += 1
-        epochs, minutes = self.plan.epochs, self.plan.request.minutes
+        epochs = self.plan.epochs
         progress = self.batches_done / (epochs * self.batches_per_epoch) if epochs else 0.0
-        if minutes:
-            # Calibrating and exporting have to fit as well.
-            budget = minutes * 60 - min(45, minutes * 15)
-            progress = self.trainer.strategy.broadcast(max(progress, self.seconds / budget))
+        if self.plan.request.minutes:
+            by_clock = self.seconds / self._allowed_seconds
+            progress = self.trainer.strategy.broadcast(max(progress, by_clock))
         self.progress = min(1.0, progress)
         self.trainer.should_stop = self.progress == 1
 
