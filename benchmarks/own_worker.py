@@ -55,7 +55,8 @@ def training(data, folder, epochs):
             network="yolo11n", size=320, epochs=epochs, device="cpu", store=out / ".records.sqlite"
         )
         job = TrainJob(Path(data), out, settings)
-        job.advance = lambda progress: ends.append(time.perf_counter())
+        # Reading the photos reports too, with no progress.
+        job.advance = lambda progress: progress and ends.append(time.perf_counter())
         job.run()
         return {"batch_ends": ends}
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import timm
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from leafscope import Detector, LeafscopeError
 from leafscope.datasets.dataset import Sample
@@ -34,21 +33,6 @@ def photo(width=640, box=(50, 50), classes=(0,), model_labelled=False):
     boxes = np.array([[0.0, 0, *box]] * len(classes)).reshape(-1, 4)
     classes = np.array(classes, int)
     return Sample(Path(), width, width, boxes, classes, model_labelled=model_labelled)
-
-
-@pytest.fixture(scope="module")
-def brought_cache(tmp_path_factory):
-    cache = tmp_path_factory.mktemp("cache")
-    (cache / "backbones").mkdir()
-    torch.manual_seed(0)
-    weights = timm.create_model(FEW.timm_name).state_dict()
-    save_file(weights, cache / "backbones" / f"{FEW.timm_name}.safetensors")
-    return cache
-
-
-@pytest.fixture
-def brought(brought_cache, monkeypatch):
-    monkeypatch.setenv("LEAFSCOPE_CACHE", str(brought_cache))
 
 
 @pytest.fixture(scope="module")

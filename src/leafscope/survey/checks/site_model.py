@@ -9,10 +9,10 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leafscope.adaptation.adapter import Adapter, can_adapt
 from leafscope.adaptation.examples import Example, dots
 from leafscope.core.images.reading import read_image
 from leafscope.core.messages import Message
@@ -22,6 +22,9 @@ from leafscope.records.paths import file_of, own_files
 from leafscope.survey.checks.records import classes_key
 from leafscope.survey.result import ModelUsed
 from leafscope.survey.settings import ScaleSettings
+
+if TYPE_CHECKING:
+    from leafscope.adaptation.adapter import Adapter
 
 _MOST_SQUARES = 100
 """About three rounds. Chosen: older ones show shoots that have since been picked."""
@@ -45,7 +48,7 @@ class SiteModel:
         """Its file, brought up to date. None while the original is as good."""
         card, original = self._original.card, self._original.digest
         # A dot has no class, and a model that does not tile cannot take a square alone.
-        if len(self._classes) > 1 or not (can_adapt(card) and card.tiling and card.object_size):
+        if len(self._classes) > 1 or not (card.tiling and card.object_size):
             return None
         rows = store.execute(_TEACHING, [self._squares_class, card.simulated, _MOST_SQUARES])
         squares = [tuple(row) for row in rows][::-1]
@@ -57,6 +60,11 @@ class SiteModel:
         if known and (known["file"] is None or Path(known["file"]).is_file()):
             return known["file"] and Path(known["file"])
 
+        # ONNX takes most of a second to load, which most surveys can do without.
+        from leafscope.adaptation.adapter import Adapter, can_adapt
+
+        if not can_adapt(card):
+            return None
         self._adapter = adapter = self._adapter or Adapter(self._original, self._classes)
         for gone in adapter.keys.difference(squares):
             adapter.remove(gone)

@@ -5,8 +5,9 @@ Only a plot's own photos decide, so its figure is the same whatever else was flo
 
 import statistics
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from leafscope.core.errors import UnreadableImageError
 from leafscope.core.images.photo_metadata import read_metadata
 from leafscope.core.images.reading import read_image
 from leafscope.inference.detector import Detector
+from leafscope.inference.engines.base import cpu_streams
 from leafscope.inference.loading import LoadedModel
 from leafscope.inference.scale import Probe, find_scale
 from leafscope.survey.counting.photo_source import is_thermal
@@ -65,8 +67,11 @@ class SizeFinder:
         """`paths` are one plot's."""
         paths = paths[:PHOTOS_CONSIDERED]
         places = np.linspace(0, len(paths) - 1, min(len(paths), _PHOTOS_TRIED))
-        spread_first = dict.fromkeys([*(paths[round(place)] for place in places), *paths])
-        tried = list(islice(filter(None, map(self._probe, spread_first)), _PHOTOS_TRIED))
+        spread = [paths[round(place)] for place in places]
+        spare = map(self._probe, (path for path in paths if path not in spread))
+        with ThreadPoolExecutor(cpu_streams()) as pool:
+            probes = chain(pool.map(self._probe, spread), spare)
+            tried = list(islice(filter(None, probes), _PHOTOS_TRIED))
         if not tried:
             return ShootSize()
         per_metre = tried[0][1]

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
@@ -25,7 +26,7 @@ from leafscope.survey.stored import boxes_of
 
 REPORT = "report.html"
 OUTPUTS = (REPORT, "report.zh.html", *TABLES, WHOLE)
-_MOST_PICTURES = 12
+_MOST_PICTURES, _AT_ONCE = 12, 2
 _PICTURE_SIDE = 1200
 
 
@@ -49,13 +50,18 @@ def write_output(
     if file.suffix != ".html":
         write_table(file, result)
         return
-    pictures = []
-    for photo in _worth_showing(result):
-        found = counted(boxes_of(store, result.run_id, photo.name), result.model.confidence)
-        path, boxes = result.path_of(photo), found.boxes.tobytes()
+
+    def picture(photo: PhotoResult, faint: Detections) -> tuple[PhotoResult, str] | None:
+        path, found = result.path_of(photo), counted(faint, result.model.confidence)
         with suppress(LeafscopeError, MemoryError):
             if may_read(path):
-                pictures.append((photo, _picture(path, photo.digest, photo.width, boxes)))
+                return photo, _picture(path, photo.digest, photo.width, found.boxes.tobytes())
+        return None
+
+    shown = _worth_showing(result)
+    boxes = [boxes_of(store, result.run_id, photo.name) for photo in shown]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        pictures = list(filter(None, pool.map(picture, shown, boxes)))
     values = {"result": result, "map": lay_out(result), "pictures": pictures}
     write_report(file.with_name(REPORT), "leafscope.survey", "survey_report.html", **values)
 

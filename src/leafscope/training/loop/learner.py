@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from leafscope.inference.engines.base import usable_cores
@@ -24,6 +25,7 @@ from leafscope.training.plan import Plan
 Row = dict[str, float | None]
 """One epoch's figures."""
 _CLASSIC_STEP = 64
+_LONGEST_GRADIENT = 10
 _AGREEING_FROM = 0.35
 _HELD_OUT_UNTIL = 0.8
 """With no val, one fold is scored at this point of the run, and learned from then on."""
@@ -91,6 +93,12 @@ class Learner(LightningModule):
         folds = self.plan.folds if progress < _HELD_OUT_UNTIL - 1e-9 else ()
         return tuple(row for row, fold in enumerate(folds) if fold == 0)
 
+    def on_train_start(self) -> None:
+        self._averaged = [
+            [each for each in network.state_dict().values() if each.is_floating_point()]
+            for network in (self.ema, self.network)
+        ]
+
     def on_fit_start(self) -> None:
         if self.device.type == "cpu":
             avoid_slow_bf16(self.network)
@@ -126,9 +134,8 @@ class Learner(LightningModule):
         return total * len(batch.pixels) * self.batches_per_step * self.trainer.world_size
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        # Clipping would spread one overflowed gradient to every weight, so that step is left out.
-        gradients = [each.grad for each in self.network.parameters() if each.grad is not None]
-        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+        # Clipping spreads one overflowed gradient to every weight, so that step is left out.
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), _LONGEST_GRADIENT).isfinite():
             optimizer.zero_grad(set_to_none=True)
 
     def optimizer_step(self, *arguments: Any, **options: Any) -> None:
@@ -142,10 +149,7 @@ class Learner(LightningModule):
         else:
             # Remembers the same share of the run, whatever its length.
             share = min(1, max(0.0005, 1 / (self.plan.recipe.averaged_share * steps)))
-        latest = self.network.state_dict()
-        for name, value in self.ema.state_dict().items():
-            if value.is_floating_point():
-                value.lerp_(latest[name], share)
+        get_ema_multi_avg_fn(1 - share)(*self._averaged, None)
 
     def on_train_batch_end(self, *_: object) -> None:
         self.batches_done += 1

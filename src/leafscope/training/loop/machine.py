@@ -90,7 +90,6 @@ def make_trainer(settings: TrainSettings, batches_per_step: int, logbook: Callba
         precision="bf16-mixed" if has_bf16(accelerator) else "32-true",
         max_epochs=-1,
         accumulate_grad_batches=batches_per_step,
-        gradient_clip_val=10,
         use_distributed_sampler=False,
         callbacks=[logbook],
         plugins=[AtomicCheckpoints()],
