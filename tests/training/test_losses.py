@@ -130,20 +130,18 @@ def test_muons_direction_keeps_the_gradients_axes_and_levels_their_lengths(shape
     )
 
 
-def taught_scores(side, certainty, **options):
+def taught_scores(side, **options):
     """The gradient on each cell's logit, when every cell's box is a square of 16 px."""
     logits = torch.full((1, 64, 1), -20.0, requires_grad=True)
     bins = torch.zeros(1, 64, 4, 16).index_fill(3, torch.tensor([1]), 20)
     labels = torch.tensor([[0, 0, 28 - side / 2, 28 - side / 2, 28 + side / 2, 28 + side / 2]])
-    labels = torch.cat([labels, torch.tensor([[certainty]])], 1)
     DetectionLoss("ciou", (8,), **options)(logits, bins.flatten(2), labels, (64, 64))[1].backward()
     return -logits.grad.flatten()
 
 
-def test_a_pseudo_label_is_taught_its_share_of_a_score():
-    assert taught_scores(12, 1.0).max() == pytest.approx((12 / 16) ** 2, abs=0.01)
-    assert taught_scores(12, 0.5).max() == pytest.approx((12 / 16) ** 2 / 2, abs=0.01)
+def test_a_cell_is_taught_its_overlap_as_its_score():
+    assert taught_scores(12).max() == pytest.approx((12 / 16) ** 2, abs=0.01)
 
 
 def test_favouring_small_objects_raises_what_they_are_taught():
-    assert taught_scores(8, 1.0, favour_small=True).max() > 2 * taught_scores(8, 1.0).max()
+    assert taught_scores(8, favour_small=True).max() > 2 * taught_scores(8).max()

@@ -54,6 +54,10 @@ def test_the_student_is_delivered_and_a_resumed_run_equals_an_unbroken_one(shape
     assert not (tmp_path / "whole/teacher").exists()
     scored = RunFolder(tmp_path / "whole").read_held_out()
     assert sorted(scored) == sorted((shapes / "train/images").iterdir())
+    counts = evaluate_model(
+        load_model(result.model), for_scoring(shapes / "test", ["all"])
+    ).scores()
+    assert counts.counted == pytest.approx(counts.labelled, rel=0.2)
 
     settings = TrainSettings(**options(shapes), resume=True)
     for stop_at in (30, 70):  # While the teacher labels, and while the student learns.

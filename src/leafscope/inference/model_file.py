@@ -73,11 +73,6 @@ class ClassTally(BaseModel):
     def recall(self) -> float | None:
         return self.right / self.labelled if self.labelled else None
 
-    @property
-    def count_bias(self) -> float | None:
-        """-0.2 where it counts a fifth too few."""
-        return self.counted / self.labelled - 1 if self.labelled else None
-
 
 class HeldOut(BaseModel):
     """How a model did on photos that it did not learn from."""
@@ -148,7 +143,7 @@ class ModelCard(BaseModel):
     @property
     def learned_from_all(self) -> bool:
         """Its scores come from other models, which each left some of its photos out."""
-        return self.data.get("scored_by") in ("cross-validation", "held-out", "left-to-teacher")
+        return self.data.get("scored_by") in ("cross-validation", "held-out")
 
     def tiling_with(self, size: int | None, overlap: float | None) -> Tiling | None:
         """Its own tiling, with whichever of these are given."""

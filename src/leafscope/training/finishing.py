@@ -76,4 +76,9 @@ def _scored(file: Path, session: Session) -> ModelCard:
         earlier, count = read_description(plan.start_from)[1], sum(map(len, boxes["val"][1]))
         shares = count, _EARLIER_WEIGHS
         confidence = round(float(np.average([confidence, earlier.confidence], weights=shares)), 4)
-    return with_scores(card, boxes, confidence)
+    card = with_scores(card, boxes, confidence)
+    if plan.teaching and plan.folds and card.chance_curve:
+        # The curve may be the teacher's, whose faint boxes would sum to another count.
+        curve = card.chance_curve.model_copy(update={"counts_better": False})
+        return card.model_copy(update={"chance_curve": curve})
+    return card

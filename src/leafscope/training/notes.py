@@ -9,7 +9,6 @@ from leafscope.inference.model_file import ModelCard
 _SCORING = {
     "cross-validation": "training.all-photos-in-folds",
     "held-out": "training.all-photos-in-the-end",
-    "left-to-teacher": "training.left-to-teacher",
 }
 _SAID_HERE = {"split-made", "absent-class", "leak"}
 

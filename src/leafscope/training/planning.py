@@ -142,7 +142,7 @@ def make_plan(settings: TrainSettings, data: Path, dataset: Dataset, folds: Fold
         tiling=framing.tiling,
         object_size=round(median_object(train), 1),
         nms_iou=_nms_iou(train),
-        precision="int8" if spec.is_frozen else "fp32",
+        precision="int8" if spec.is_frozen and not settings.network else "fp32",
         trained_on=tuple(sorted({*seen, *prints})),
         simulated=bool(settings.simulated),
         credits=start.earlier.credits if start.earlier else (),

@@ -15,7 +15,7 @@ from leafscope.inference.engines.onnx_runtime import CPU_PROVIDER, quiet_options
 from leafscope.inference.loading import LoadedModel
 from leafscope.inference.model_file import Tiling
 
-_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")
+_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "MatMulInteger", "Gemm")
 _WEIGHTED = (*_PRODUCTS, "BatchNormalization", "LayerNormalization")
 _PASSING = ("Identity", "Cast", "QuantizeLinear", "DequantizeLinear")
 

@@ -111,9 +111,16 @@ def count_alike(
     some = unseen[:_ENOUGH]
     counts = [sum(map(len, _detect([teacher], some, card, confidence))) for teacher in teachers]
     own = _confidence_for(round(np.mean(counts)), _detect(members, some, card, _LOWEST))
-    shift = torch.tensor([confidence, own]).logit().diff().item()
     for member in members:
-        member.predictor.get_parameter("class_output.bias").data -= shift
+        shift_scores(member, own, confidence)
+
+
+def shift_scores(network: torch.nn.Module, old: float, new: float) -> None:
+    """Afterwards it finds at the `new` confidence what it found at the `old` one."""
+    shift = torch.tensor([old, new]).logit().diff().item()
+    for name, bias in network.named_parameters():
+        if name.endswith("class_output.bias"):
+            bias.data += shift
 
 
 def _confidence_for(count: int, preds: Sequence[Detections]) -> float:

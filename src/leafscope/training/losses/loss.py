@@ -48,8 +48,7 @@ class DetectionLoss(nn.Module):
     ) -> Tensor:
         """The three PARTS, before their gains.
 
-        `labels` has a row per object: picture, class, x1, y1, x2, y2. Pseudo-labels may add a
-        seventh column, from 0 to 1, which scales the score that each is taught.
+        `labels` has a row per object: picture, class, x1, y1, x2, y2.
         """
         centres, strides = (
             torch.tensor(array, device=logits.device) for array in cell_layout(shape, self.strides)
@@ -59,8 +58,7 @@ class DetectionLoss(nn.Module):
             everywhere = _boxes_of(bins.detach(), centres, strides)
             margin = self.strides[0] / 2 if self.favour_small else 0
             cells = assign(logits.sigmoid(), everywhere, centres, self.strides[0], labels, margin)
-            own = labels[cells.labels]
-            scores = cells.targets * own[:, 6] if labels.shape[1] > 6 else cells.targets
+            own, scores = labels[cells.labels], cells.targets
             weights = _evened(cells, len(labels)) if self.favour_small else torch.ones_like(scores)
 
             targets, emphasis = torch.zeros_like(logits), torch.ones_like(logits)

@@ -1,9 +1,9 @@
 """Training a teacher and then its student, within one run's time."""
 
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from leafscope.core.detections import Detections
@@ -17,21 +17,20 @@ from leafscope.evaluation.predicting import predict
 from leafscope.networks.network import Network
 from leafscope.training.frozen.fitting import fit_ensemble
 from leafscope.training.frozen.schedule import Stage
-from leafscope.training.frozen.unlabelled import LENIENCE
+from leafscope.training.frozen.unlabelled import LENIENCE, shift_scores
 from leafscope.training.listener import Part
 from leafscope.training.loop.fitting import fit_network
 from leafscope.training.plan import Plan
 from leafscope.training.run_folder import RunFolder
 from leafscope.training.session import Session
 from leafscope.training.student.labelling import label_views
-from leafscope.training.student.planning import left_to_teacher
 from leafscope.training.torch_engine import as_model
 
 _TAUGHT, _JUDGED, _LABELLED = 0.27, 0.29, 0.41
 """How much of the time has gone when the teacher has learned, been scored, and labelled."""
 _SECONDS_A_VIEW, _MOST_VIEWS = 1.5, 600
 """The student needs about that long to learn from one."""
-_MOST_JUDGED = 40
+_MOST_JUDGED, _JUDGED_BOXES = 40, 150
 _MOST_LOSS = 0.05
 """In mAP50. The teacher's is that of single detectors, so the ensemble is better still."""
 
@@ -52,20 +51,28 @@ def fit_student(
     teacher = fit_ensemble(teaching, [])
     if not teaching.folder.held_out.exists():
         _score_on_val(teacher, teaching, _stage(session, _TAUGHT, _JUDGED))
-    studying = _with_views(session, _labelled_views(teacher, teaching, unlabelled, session))
-    student = fit_network(studying)
+    views, by_teacher = _labelled_views(teacher, teaching, unlabelled, session), teaching.held_out()
+    judged = _enough_to_judge_on(list(by_teacher))
+    student = fit_network(_studying(session, views, judged))
 
-    judged = _held_out(teaching, studying.dataset.splits["val"])
-    by_student = list(predict(as_model(student, session.plan.card), list(judged)))
-    large, small = (
-        score(session.matched(list(judged), preds), 1).figures["map50"] or 0
-        for preds in (list(judged.values()), by_student)
+    by_student = dict(
+        zip(judged, predict(as_model(student, session.plan.card), judged), strict=True)
     )
-    if small >= large - _MOST_LOSS:
-        return student, studying
-    session.listener.note(Message("training.kept-teacher", large=large, small=small))
-    shutil.copyfile(teaching.folder.held_out, session.folder.held_out)
-    return teacher, replace(teaching, folder=session.folder)
+    large, small = (
+        score(session.matched(judged, [found[each] for each in judged]), 1).figures["map50"] or 0
+        for found in (by_teacher, by_student)
+    )
+    if small < large - _MOST_LOSS:
+        session.listener.note(Message("training.kept-teacher", large=large, small=small))
+        session.save_held_out(list(by_teacher), list(by_teacher.values()))
+        return teacher, replace(teaching, folder=session.folder)
+    if session.plan.folds:
+        # The teacher has seen these photos, and may have passed their labels on in like ones.
+        kept = by_student if small < large else by_teacher
+        confidence = session.save_held_out(list(kept), list(kept.values()))
+        own = break_even_confidence(session.matched(judged, list(by_student.values())))
+        shift_scores(student, own, confidence)
+    return student, session
 
 
 def _stage(session: Session, start: float, end: float) -> Stage:
@@ -80,12 +87,6 @@ def _score_on_val(teacher: Network, teaching: Session, stage: Stage) -> None:
     while stage.share_done(len(preds) / len(val)) < 1 or not preds:
         preds += predict(model, [val[len(preds)]])
     teaching.save_held_out(val[: len(preds)], preds)
-
-
-def _held_out(teaching: Session, samples: Sequence[Sample]) -> dict[Sample, Detections]:
-    """The teacher's boxes on those of `samples` that have scored it."""
-    scored = teaching.held_out()
-    return {sample: scored[sample] for sample in samples if sample in scored}
 
 
 def _labelled_views(
@@ -109,11 +110,15 @@ def _labelled_views(
     ]
 
 
-def _with_views(session: Session, views: list[Sample]) -> Session:
-    """The student's session, in which the photos that score it are its val split."""
-    splits, scored = dict(session.dataset.splits), left_to_teacher(session.plan, session.train)
-    splits["train"] = [*views, *(sample for sample in session.train if sample not in scored)]
-    splits["val"] = scored or splits["val"]
+def _enough_to_judge_on(samples: Sequence[Sample]) -> list[Sample]:
+    before = accumulate((len(sample.boxes) for sample in samples), initial=0)
+    return [sample for sample, boxes in zip(samples, before, strict=False) if boxes < _JUDGED_BOXES]
+
+
+def _studying(session: Session, views: list[Sample], judged: list[Sample]) -> Session:
+    """The student's session, whose val split is `judged`."""
+    others = (sample for sample in session.train if sample not in judged)
+    splits = {"train": [*views, *others], "val": judged}
     return replace(
         session,
         plan=session.plan.model_copy(update={"folds": ()}),

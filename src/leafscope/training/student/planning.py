@@ -9,8 +9,6 @@ import numpy as np
 from leafscope.core.boxes import sides
 from leafscope.core.messages import Message
 from leafscope.datasets.dataset import Dataset, Sample
-from leafscope.datasets.folds import without_scoring
-from leafscope.datasets.leaks.seen import fingerprint
 from leafscope.inference.tiling import whole_strides
 from leafscope.training.choices import BUNDLED_START
 from leafscope.training.data.framing import Framing, choose_framing, object_shares
@@ -25,7 +23,6 @@ _LEAST_VIEWS = 40
 _OBJECT_SIZE = 56
 """Pixels. With fewer, the student loses to its teacher."""
 _SIZES, _CROPS = (256, 640), (128, 256)
-_SCORED_BOXES = 150
 _TEACHERS = 4
 
 
@@ -38,10 +35,8 @@ def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Pl
         advice = Message("training.slow-without-unlabelled", count=_LEAST_VIEWS)
         return plan.model_copy(update={"notes": (*plan.notes, advice)})
     train, (spec, bundled) = dataset.splits["train"], read_description(BUNDLED_START)
-    is_seen = [fingerprint(sample) in bundled.trained_on for sample in train]
-    folds = without_scoring(plan.folds, train, is_seen)
-    if folds and 0 not in folds:
-        return plan
+    if {*bundled.trained_on} & {*plan.card.trained_on}:
+        return plan  # The student would be scored on photos that it knows.
     framing = _framing(plan, train)
     card = plan.card.model_copy(
         update={
@@ -51,7 +46,6 @@ def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Pl
             "tiling": framing.tiling,
             "trained_on": tuple(sorted({*bundled.trained_on, *plan.card.trained_on})),
             "credits": bundled.credits,
-            "data": plan.card.data | ({"scored_by": "left-to-teacher"} if folds else {}),
         }
     )
     teachers = len(set(plan.folds) - {None}) or _TEACHERS
@@ -63,7 +57,6 @@ def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Pl
             "recipe": STUDENT_RECIPE.but(**asked),
             "card": card,
             "start_from": BUNDLED_START,
-            "folds": folds,
             "notes": (Message("training.chose-student"), *notes_on(card, framing.crop, dataset)),
             "teaching": Teaching(teacher=teacher, crop=framing.side),
         }
@@ -83,13 +76,3 @@ def _framing(teacher: Plan, train: Sequence[Sample]) -> Framing:
     if framing.tiling:
         return replace(framing, size=size or crop, crop=size or crop)
     return replace(framing, crop=min(crop, framing.size))
-
-
-def left_to_teacher(plan: Plan, train: Sequence[Sample]) -> list[Sample]:
-    """The labelled photos that score the student: as many folds as make a fair score."""
-    scored: list[Sample] = []
-    for fold in sorted({fold for fold in plan.folds if fold is not None}):
-        if sum(len(sample.boxes) for sample in scored) < _SCORED_BOXES:
-            pairs = zip(train, plan.folds, strict=True)
-            scored += [sample for sample, own in pairs if own == fold and not sample.model_labelled]
-    return scored
