@@ -10,12 +10,15 @@ process's CPU time, over all its threads: four such minutes are the work of one 
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from leafscope import Detector
+from leafscope.core.images.reading import read_image
 from leafscope.datasets.preparing import for_scoring
-from leafscope.evaluation.comparison.costs import costs_of
+from leafscope.evaluation.comparison.costs import median_seconds
 from leafscope.evaluation.evaluating import evaluate_model
 from leafscope.inference.loading import load_model
 from leafscope.training.job import train
@@ -28,6 +31,17 @@ TASKS = {
     "pears": (FEW / "pears/labelled", FEW / "pears/unlabelled", FEW / "pears/scoring", "test"),
     "all-diseases": (DISEASES, None, DISEASES, "val,test"),
 }
+
+
+def frame_costs(model, photo):
+    """Milliseconds for this photo as an array, and their ratio to tea-shoots' in paired rounds."""
+    pixels, detectors = read_image(photo), (Detector(model), Detector())
+    for _ in range(100):  # An engine compiles for a shape that keeps coming.
+        for detector in detectors:
+            detector(pixels)
+    rounds = [[median_seconds(partial(each, pixels)) for each in detectors] for _ in range(5)]
+    own, bundled = np.transpose(rounds)
+    return 1000 * np.median(own), np.median(own / bundled)
 
 
 def measure(task, seed, options, out):
@@ -47,12 +61,13 @@ def measure(task, seed, options, out):
         for_scoring(scoring, (options.split or split).split(",")),
     )
     scores = evaluate_model(model, scored).scores()
-    frame = 1000 / costs_of(model, scored.samples[0].image)["fps"]
+    frame, ratio = frame_costs(model, scored.samples[0].image)
     print(
         f"{task}, seed {seed}: mAP50 {scores.figures['map50']:.3f} "
         f"(its own estimate {result.card.map50:.3f}), mAP50-95 {scores.figures['map50_95']:.3f}, "
         f"counted {scores.counted} of {scores.labelled}; {result.card.network}, "
-        f"trained in {seconds:.0f} s, {frame:.0f} ms a frame",
+        f"trained in {seconds:.0f} s, {frame:.0f} ms a frame, "
+        f"which is {ratio:.2f} times tea-shoots' time",
         flush=True,
     )
     return scores.figures["map50"]

@@ -43,7 +43,7 @@ def test_a_file_that_differs_from_the_network_is_caught(trained):
 
 def test_int8_that_loses_accuracy_is_refused(trained, tmp_path, monkeypatch):
     dull = [np.full((64, 64, 3), 3, np.uint8)]
-    monkeypatch.setattr(precision, "_training_pictures", lambda *_: iter(dull))
+    monkeypatch.setattr(int8, "_pictures", lambda *_: iter(dull))
     with pytest.raises(LeafscopeError, match=r"lowers mAP50.*qat"):
         export(trained, tmp_path / "m.onnx", "int8", None)
     assert not list(tmp_path.iterdir())

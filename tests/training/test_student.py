@@ -60,7 +60,7 @@ def test_the_student_is_delivered_and_a_resumed_run_equals_an_unbroken_one(shape
     assert counts.counted == pytest.approx(counts.labelled, rel=0.2)
 
     settings = TrainSettings(**options(shapes), resume=True)
-    for stop_at in (30, 70):  # While the teacher labels, and while the student learns.
+    for stop_at in (45, 70):  # While the teacher labels, and while the student learns.
         job = TrainJob(shapes / "train", tmp_path / "broken", settings)
         assert job.run(lambda done, job=job, at=stop_at: done > at and job.stop()) is None
     train(shapes / "train", tmp_path / "broken", resume=True, device="cpu")

@@ -66,8 +66,7 @@ class _Ensemble:
         if self.is_finished:
             return
         session, say = self.session, self.session.listener.begin
-        idle = {"label": not unlabelled, "study": not self.students}
-        weights = {name: weight for name, weight in _WEIGHTS.items() if not idle.get(name)}
+        weights = {name: w for name, w in _WEIGHTS.items() if unlabelled or name != "label"}
         schedule = Schedule(session.listener, session.began + session.seconds, weights)
 
         say(Message("training.encoding"))
@@ -85,9 +84,8 @@ class _Ensemble:
             say(Message("training.labelling"))
             unseen = self.encoder.unlabelled(unlabelled, len(labelled), schedule.begin("label"))
             guessed = pseudo_labelled(unseen, teachers, labelled, self.plan.card, confidence)
-        if self.students:
-            say(Message("training.studying", count=len(labelled) + len(guessed)))
-            self._train(self.students, labelled + guessed, schedule.begin("study"))
+        say(Message("training.studying", count=len(labelled) + len(guessed)))
+        self._train(self.students, labelled + guessed, schedule.begin("study"))
         if guessed and confidence:
             count_alike(self.members, teachers, guessed, self.plan.card, confidence)
         draw_curves(session.folder, self.history)

@@ -26,7 +26,7 @@ from leafscope.training.session import Session
 from leafscope.training.student.labelling import label_views
 from leafscope.training.torch_engine import as_model
 
-_TAUGHT, _JUDGED, _LABELLED = 0.27, 0.29, 0.41
+_TAUGHT, _JUDGED, _LABELLED = 0.39, 0.4, 0.5
 """How much of the time has gone when the teacher has learned, been scored, and labelled."""
 _SECONDS_A_VIEW, _MOST_VIEWS = 1.5, 600
 """The student needs about that long to learn from one."""
@@ -48,7 +48,7 @@ def fit_student(
         listener=Part(session.listener, 0, _TAUGHT),
         seconds=_TAUGHT * session.seconds,
     )
-    teacher = fit_ensemble(teaching, [])
+    teacher = fit_ensemble(teaching, unlabelled)
     if not teaching.folder.held_out.exists():
         _score_on_val(teacher, teaching, _stage(session, _TAUGHT, _JUDGED))
     views, by_teacher = _labelled_views(teacher, teaching, unlabelled, session), teaching.held_out()
@@ -94,7 +94,7 @@ def _labelled_views(
 ) -> list[Sample]:
     folder, card = teaching.folder.path / "views", teaching.plan.card
     if not (file := folder / "boxes.json").exists():
-        session.listener.begin(Message("training.labelling"))
+        session.listener.begin(Message("training.labelling-for-student"))
         scored = teaching.held_out()
         own = break_even_confidence(teaching.matched(list(scored), list(scored.values())))
         card = card.model_copy(update={"confidence": LENIENCE * own})

@@ -23,7 +23,6 @@ _LEAST_VIEWS = 40
 _OBJECT_SIZE = 56
 """Pixels. With fewer, the student loses to its teacher."""
 _SIZES, _CROPS = (256, 640), (128, 256)
-_TEACHERS = 4
 
 
 def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Plan:
@@ -48,8 +47,6 @@ def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Pl
             "credits": bundled.credits,
         }
     )
-    teachers = len(set(plan.folds) - {None}) or _TEACHERS
-    teacher = plan.model_copy(update={"spec": plan.spec.but(members=teachers), "notes": ()})
     asked = plan.request.model_dump(include={"lr", "batch"}, exclude_none=True)
     return plan.model_copy(
         update={
@@ -58,7 +55,7 @@ def with_student(plan: Plan, dataset: Dataset, unlabelled: Sequence[Path]) -> Pl
             "card": card,
             "start_from": BUNDLED_START,
             "notes": (Message("training.chose-student"), *notes_on(card, framing.crop, dataset)),
-            "teaching": Teaching(teacher=teacher, crop=framing.side),
+            "teaching": Teaching(teacher=plan, crop=framing.side),
         }
     )
 
