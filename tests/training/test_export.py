@@ -5,7 +5,7 @@ import torch
 from leafscope import Detector, LeafscopeError
 from leafscope.core.boxes import iou
 from leafscope.inference.engines.choosing import usable_engines
-from leafscope.training.export import precision
+from leafscope.training.export import int8
 from leafscope.training.export.exporting import check_export
 from leafscope.training.export.fake_quantisation import round_like_int8
 from leafscope.training.export.precision import export

@@ -87,7 +87,7 @@ def test_a_student_that_learns_too_little_gives_way_to_its_teacher(shapes, tmp_p
         ({"tiles": True}, 45, "leafscope-n", 128, 12),
         ({"tiles": True}, 39, "leafscope-few", 192, 7),
         ({"tiles": True, "network": "leafscope-few"}, 45, "leafscope-few", 192, 7),
-        ({}, 45, "leafscope-few", 192, 9),
+        ({}, 45, "leafscope-few", 192, 8),
         ({"network": "leafscope-few"}, 45, "leafscope-few", 256, 12),
     ],
 )

@@ -1,6 +1,7 @@
 """An industrial camera as a live source: `genicam://CAMERA?exposure=2000&gain=6`."""
 
 import ctypes
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -52,6 +53,14 @@ class RawFrame:
     layout: str
     bits: int
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.height, self.width, 3)[: 3 if self.layout in ("RGB", "BGR") else 2]
+
+    @property
+    def is_whole(self) -> bool:
+        return 0 < math.prod(self.shape) * math.ceil(self.bits / 8) <= len(self.data)
+
 
 def open_genicam(address: str) -> LiveSource[RawFrame]:
     """With no camera named, the first that is found."""
@@ -63,9 +72,8 @@ def open_genicam(address: str) -> LiveSource[RawFrame]:
 
 
 def pixels_of(raw: RawFrame) -> Pixels:
-    shape = (raw.height, raw.width, 3)[: 3 if raw.layout in ("RGB", "BGR") else 2]
-    values = np.frombuffer(raw.data, "u1" if raw.bits == 8 else "<u2", int(np.prod(shape)))
-    pixels = (values.reshape(shape) >> raw.bits - 8).astype(np.uint8)
+    values = np.frombuffer(raw.data, "u1" if raw.bits == 8 else "<u2", math.prod(raw.shape))
+    pixels = (values.reshape(raw.shape) >> raw.bits - 8).astype(np.uint8)
     if raw.layout in _DEMOSAICING:
         return np.asarray(cv2.cvtColor(pixels, _DEMOSAICING[raw.layout]), np.uint8)
     return own_copy(pixels, bgr=raw.layout == "BGR")
@@ -124,7 +132,9 @@ def _copied(buffer: int, layout: str, bits: int) -> RawFrame | None:
     size = ctypes.c_size_t()
     start = call("buffer_get_data", buffer, ctypes.byref(size))
     width, height = (call(f"buffer_get_image_{side}", buffer) for side in ("width", "height"))
-    return RawFrame(ctypes.string_at(start, size.value), width, height, layout, bits)
+    raw = RawFrame(ctypes.string_at(start, size.value), width, height, layout, bits)
+    # On a busy computer, Aravis can call a frame whole that has come short.
+    return raw if raw.is_whole else None
 
 
 def _stop(camera: int) -> None:

@@ -17,7 +17,7 @@ from leafscope.training.data.framing import Framing, median_object, object_share
 
 _DEPTH_BY_SIZE = {256: 12, 320: 9, 384: 8, 448: 7}
 _LARGEST = max(_DEPTH_BY_SIZE)
-QUICK_SIZE, _QUICK_DEPTH = 192, 9
+QUICK_SIZE, _QUICK_DEPTH = 192, 8
 """In INT8, a frame then takes less than twice the bundled model's time."""
 _CROP = 192
 _TILED_OBJECT = 2.5 * PATCH
