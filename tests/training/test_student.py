@@ -70,8 +70,12 @@ def test_the_student_is_delivered_and_a_resumed_run_equals_an_unbroken_one(shape
 
 def test_a_student_that_learns_too_little_gives_way_to_its_teacher(shapes, tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "STUDENT_RECIPE", STUDENT_RECIPE.but(lr=1e-7, epochs=1))
-    result = train(shapes / "train", tmp_path / "run", **options(shapes))
-    assert result.card.network == "leafscope-few"
+    with_val = write_shapes(tmp_path / "data", (12, 6, 0), seed=3)
+    (with_val / "data.yaml").write_text(
+        "train: train/images\nval: val/images\nnames: [disc, square]"
+    )
+    result = train(with_val, tmp_path / "run", **options(shapes))
+    assert (result.card.network, result.card.held_out.scored_by) == ("leafscope-few", "val")
     assert "training.kept-teacher" in [note.code for note in result.notes]
     assert map50(result.model, shapes) > 0.7
     # In INT8 it finds what its twin in float does.

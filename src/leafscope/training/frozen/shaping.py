@@ -52,7 +52,7 @@ def fitted_to(spec: NetworkSpec, framing: Framing, samples: Sequence[Sample]) ->
 
 
 def quickened(spec: NetworkSpec, framing: Framing) -> tuple[NetworkSpec, Framing]:
-    """Fewer tokens and layers, if the objects are large enough to lose nothing by it."""
+    """Fewer tokens and layers, if the objects are large enough to lose little by it."""
     if spec.p2 or framing != Framing(min(_DEPTH_BY_SIZE), None):
         return spec, framing
     return spec.but(depth=min(spec.depth, _QUICK_DEPTH)), Framing(QUICK_SIZE, None)
