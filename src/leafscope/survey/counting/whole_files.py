@@ -52,7 +52,8 @@ def stamp_of(path: Path) -> Stamp:
 
 
 def read_whole(path: Path) -> PhotoFile:
-    if stamp_of(path).size > _MOST_GIB * 2**30:
+    before = stamp_of(path)
+    if before.size > _MOST_GIB * 2**30:
         raise UnreadableImageError(path, Message("survey.file-too-large", most=_MOST_GIB))
     try:
         content = path.read_bytes()
@@ -72,7 +73,8 @@ def read_whole(path: Path) -> PhotoFile:
         else:
             is_whole = end > 0 and (not ends_blank or content.startswith(_UNCOMPRESSED_STARTS))
             may_be_partial = has_zeros
-    if not is_whole:
+    # A file that is written over while it is read can look whole, with parts of both.
+    if not is_whole or stamp_of(path) != before:
         raise UnreadableImageError(path, Message("survey.not-whole"))
     return PhotoFile(content, hashlib.sha256(memoryview(content)[:end]).hexdigest(), may_be_partial)
 
