@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,3 +79,17 @@ def test_what_follows_the_picture_does_not_change_it(digest):
 def test_real_photos_with_previews_are_whole(shared_data):
     photos = sorted((shared_data / "dji-photos").glob("*.JPG"))
     assert len({read_whole(photo).digest for photo in photos}) == 3
+
+
+def test_a_photo_that_is_written_over_while_it_is_read_is_not_whole(tmp_path, monkeypatch):
+    Image.new("RGB", (64, 64), "green").save(photo := tmp_path / "photo.jpg")
+    content = read_whole(photo).content
+
+    def read_during_a_copy(path):
+        path.write_bytes(content[:100])
+        return content
+
+    monkeypatch.setattr(Path, "read_bytes", read_during_a_copy)
+    with pytest.raises(UnreadableImageError) as refusal:
+        read_whole(photo)
+    assert refusal.value.reason.code == "survey.not-whole"
